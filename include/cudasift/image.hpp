@@ -1,0 +1,39 @@
+// The input of extraction.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cudasift {
+
+enum class SampleType { kUint8 = 0, kUint16 = 1, kFloat32 = 2 };
+
+// Interleaved. Grey is 0.299 R + 0.587 G + 0.114 B, and alpha is ignored.
+enum class Channels { kGrey = 0, kRgb = 1, kBgr = 2, kRgba = 3, kBgra = 4 };
+
+// Borrows pixels. For a GPU they may lie in pageable, pinned, mapped, managed or device memory, and what is
+// on that GPU already is not copied. For the CPU they must lie where the host can read them.
+struct ImageView {
+  const void* data = nullptr;  // the top left pixel, aligned to one sample
+  int width = 0;
+  int height = 0;
+  std::size_t stride = 0;  // bytes from row to row, a whole number of samples; 0 for packed rows
+  SampleType type = SampleType::kUint8;
+  Channels channels = Channels::kGrey;
+
+  // The sample value of full white, such as 4095 for 12 bits stored in 16. 0 stands for 255, 65535 or 1, by
+  // type. Pixels are scaled so that this becomes 255; NaN and infinite ones count as black.
+  float white = 0;
+
+  // Optional, a byte for each pixel: no keypoint lies where it is 0. It applies before the budget.
+  const std::uint8_t* mask = nullptr;
+  std::size_t mask_stride = 0;  // 0 for packed rows
+
+  // Lets the GPU read mapped host memory where it is, without an upload. That is faster where both share
+  // their memory, as on a Jetson, and slower across PCIe. Other kinds of memory are not affected.
+  bool read_in_place = false;
+
+  std::uint32_t reserved[7] = {};  // room to grow; leave it 0
+};
+
+}  // namespace cudasift

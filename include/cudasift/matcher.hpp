@@ -1,0 +1,54 @@
+// Matches features, and verifies the matches geometrically.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "cudasift/device.hpp"
+#include "cudasift/features.hpp"
+#include "cudasift/geometry.hpp"
+#include "cudasift/matches.hpp"
+
+namespace cudasift {
+
+// Owns its scratch memory and stream. One thread uses it at a time, and matchers share nothing. A GPU only
+// queues the work, behind whatever computes its inputs, so extract -> match -> verify needs one wait: the
+// first read of a result. Inputs on another device are copied for each call; Features::To does it once.
+class CUDASIFT_API Matcher {
+ public:
+  explicit Matcher(Device device = Device::Auto());
+  Matcher(Matcher&&) noexcept;
+  Matcher& operator=(Matcher&&) noexcept;
+  ~Matcher();
+
+  // Exact brute force, in memory linear in the counts. Every device gives the same matches.
+  Matches Match(const Features& a, const Features& b, const MatchOptions& options = {});
+  std::vector<Matches> Match(const std::vector<std::pair<Features, Features>>& pairs,
+                             const MatchOptions& options = {});
+
+  // The same among the pairs that agree with the guide. Few rivals are left there for the ratio test, so a
+  // max_distance of 0 stands for 0.7.
+  Matches MatchGuided(const Features& a, const Features& b, const Guide& guide,
+                      const MatchOptions& options = {});
+
+  // Seeded RANSAC, then least squares on the inliers.
+  Geometry Verify(const Matches& matches, Model model, const RansacOptions& options = {});
+
+  // The same for `count` pairs of the caller's points, each array as x, y, x, y, ... They lie in host memory
+  // or, for a GPU, in any memory, and are copied before it returns. A pair that is not finite is an outlier.
+  Geometry Verify(const float* a_xy, const float* b_xy, int count, Model model,
+                  const RansacOptions& options = {});
+
+  // As Extractor::SetStream. Sharing an extractor's stream saves a few microseconds a call.
+  void SetStream(Stream stream);
+  [[nodiscard]] Stream GetStream() const;
+
+  [[nodiscard]] Device GetDevice() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cudasift

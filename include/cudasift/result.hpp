@@ -1,0 +1,41 @@
+// What Features, Matches and Geometry have in common.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "cudasift/device.hpp"
+#include "cudasift/version.h"
+
+namespace cudasift {
+
+namespace detail {
+class Table;
+struct Access;
+}  // namespace detail
+
+// A shared handle to values that never change. Copies are cheap, any thread may read one, and it may outlive
+// what made it. The GPU may still be computing the values: whatever reads them on the host waits first, and
+// the library's own calls queue behind them without a wait. Pointers are valid while a handle to the result
+// lives. When the last one goes, the memory returns to its maker for the next call.
+class CUDASIFT_API Result {
+ public:
+  // Where the values are. A default-constructed result is empty, and on the CPU.
+  [[nodiscard]] Device GetDevice() const;
+
+  // Returns once the values are computed. It does not copy them to the host.
+  void Wait() const;
+
+  // Makes later work on a stream of the same GPU wait for the values. The host does not wait.
+  void OrderBefore(Stream stream) const;
+
+ protected:
+  Result() = default;
+  [[nodiscard]] const detail::Table& Values() const;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::Table> table_;
+};
+
+}  // namespace cudasift

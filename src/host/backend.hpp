@@ -1,0 +1,66 @@
+// What the public classes ask of a device. Everything that they pass on is valid.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cudasift/extractor.hpp"
+#include "cudasift/geometry.hpp"
+#include "host/table.hpp"
+#include "math/match_rule.hpp"
+#include "math/recipe.hpp"
+
+namespace cudasift::detail {
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual void SetStream(Stream /*stream*/) {}
+  [[nodiscard]] virtual Stream GetStream() const { return nullptr; }
+};
+
+struct ExtractJob {
+  ImageView image;  // with its strides and white filled in
+  Table* out;
+};
+
+class ExtractBackend : public Backend {
+ public:
+  virtual void Extract(const ExtractJob* jobs, int count, bool wait) = 0;
+  virtual void Describe(const ExtractJob& job, Frames frames) = 0;  // `out` holds the keypoints
+  virtual std::vector<StageTime> Profile(const ExtractJob& job) = 0;
+  [[nodiscard]] virtual std::size_t ScratchBytes() const = 0;
+};
+
+// The work goes behind whatever writes out.inputs.
+class MatchBackend : public Backend {
+ public:
+  virtual void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
+                     const math::Gate& gate, Table& out) = 0;
+  virtual void Verify(const math::PointPairs& points, Model model, const RansacOptions& options,
+                      Table& out) = 0;
+};
+
+std::unique_ptr<ExtractBackend> MakeCpuExtractor(const math::Recipe& recipe, Device device);
+std::unique_ptr<MatchBackend> MakeCpuMatcher(Device device);
+
+// The threads that a CPU device stands for.
+int ThreadCount(Device device);
+
+}  // namespace cudasift::detail
+
+// Defined in host/gpu, or by host/no_gpu.cpp in a build without CUDA.
+namespace cudasift::gpu {
+
+int Count();
+std::string WhyUnusable(int index);  // empty if it can be used
+DeviceInfo Query(int index);
+
+std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape);
+void ComputeNorms(detail::Table& features);
+std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& recipe, Device device);
+std::unique_ptr<detail::MatchBackend> MakeMatcher(Device device);
+
+}  // namespace cudasift::gpu

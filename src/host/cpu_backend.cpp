@@ -1,0 +1,84 @@
+// Puts src/cpu behind the back-end interface.
+#include <new>
+
+#include "cpu/extractor.hpp"
+#include "cpu/matcher.hpp"
+#include "cpu/ransac.hpp"
+#include "cudasift/error.hpp"
+#include "host/backend.hpp"
+#include "host/columns.hpp"
+
+namespace cudasift::detail {
+namespace {
+
+template <class Work>
+void Guarded(const char* job, Work&& work) {
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::kOutOfMemory, std::string("too little host memory for ") + job);
+  }
+}
+
+class CpuExtractor final : public ExtractBackend {
+ public:
+  CpuExtractor(const math::Recipe& recipe, int threads) : extractor_(recipe, threads) {}
+
+  void Extract(const ExtractJob* jobs, int count, bool /*wait*/) override {
+    for (int i = 0; i < count; ++i) Run(jobs[i], nullptr);
+  }
+
+  void Describe(const ExtractJob& job, Frames frames) override {
+    Guarded("description", [&] { extractor_.Describe(job.image, frames, Arrays(job)); });
+  }
+
+  std::vector<StageTime> Profile(const ExtractJob& job) override {
+    std::vector<StageTime> times;
+    Run(job, &times);
+    return times;
+  }
+
+  [[nodiscard]] std::size_t ScratchBytes() const override { return extractor_.ScratchBytes(); }
+
+ private:
+  static math::FeatureArrays Arrays(const ExtractJob& job) {
+    return FeatureArraysOf(*job.out, job.out->Shape().capacity);
+  }
+
+  void Run(const ExtractJob& job, std::vector<StageTime>* times) {
+    Guarded("extraction", [&] { extractor_.Extract(job.image, Arrays(job), times); });
+  }
+
+  cpu::Extractor extractor_;
+};
+
+class CpuMatcher final : public MatchBackend {
+ public:
+  explicit CpuMatcher(int threads) : threads_(threads), matcher_(threads) {}
+
+  void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
+             const math::Gate& gate, Table& out) override {
+    Guarded("matching", [&] { matcher_.Match(a, b, rule, gate, MatchArraysOf(out)); });
+  }
+
+  void Verify(const math::PointPairs& points, Model model, const RansacOptions& options,
+              Table& out) override {
+    Guarded("verification", [&] { cpu::Ransac(points, model, options, threads_, GeometryArraysOf(out)); });
+  }
+
+ private:
+  int threads_;
+  cpu::Matcher matcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<ExtractBackend> MakeCpuExtractor(const math::Recipe& recipe, Device device) {
+  return std::make_unique<CpuExtractor>(recipe, ThreadCount(device));
+}
+
+std::unique_ptr<MatchBackend> MakeCpuMatcher(Device device) {
+  return std::make_unique<CpuMatcher>(ThreadCount(device));
+}
+
+}  // namespace cudasift::detail

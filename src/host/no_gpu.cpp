@@ -1,0 +1,25 @@
+// Stands in for host/gpu in a build without CUDA.
+#include "cudasift/error.hpp"
+#include "host/backend.hpp"
+
+namespace cudasift::gpu {
+namespace {
+
+constexpr const char* kReason = "cudasift was built without CUDA";
+
+[[noreturn]] void Refuse() { throw Error(ErrorCode::kNoDevice, kReason); }
+
+}  // namespace
+
+int Count() { return 0; }
+std::string WhyUnusable(int /*index*/) { return kReason; }
+DeviceInfo Query(int /*index*/) { Refuse(); }
+
+std::unique_ptr<detail::Table> MakeTable(Device /*device*/, const detail::TableShape& /*shape*/) { Refuse(); }
+void ComputeNorms(detail::Table& /*features*/) { Refuse(); }
+std::unique_ptr<detail::MatchBackend> MakeMatcher(Device /*device*/) { Refuse(); }
+std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& /*recipe*/, Device /*device*/) {
+  Refuse();
+}
+
+}  // namespace cudasift::gpu

@@ -1,0 +1,91 @@
+// Result, Features, Matches and Geometry: views of a table.
+#include <algorithm>
+#include <vector>
+
+#include "cudasift/limits.hpp"
+#include "host/backend.hpp"
+#include "host/columns.hpp"
+#include "host/validate.hpp"
+
+namespace cudasift {
+namespace {
+
+template <class T>
+const T* OnGpu(const detail::Table& table, int column) {
+  return table.GetDevice().IsGpu() ? table.Resident<T>(column) : nullptr;
+}
+
+const int* RowsOnGpu(const detail::Table& table) {
+  return table.GetDevice().IsGpu() ? &table.Summaries().resident->rows : nullptr;
+}
+
+Features Copied(Device device, const detail::TableShape& shape, const detail::ColumnSources& sources) {
+  auto table = detail::TablePool(device).Acquire(shape);
+  table->Fill(shape.capacity, sources, nullptr);
+  if (device.IsGpu() && table->Has(detail::kNorms)) gpu::ComputeNorms(*table);
+  return detail::Access::Wrap<Features>(std::move(table));
+}
+
+}  // namespace
+
+const detail::Table& Result::Values() const { return *detail::Access::TableOf(*this); }
+Device Result::GetDevice() const { return Values().GetDevice(); }
+void Result::Wait() const { static_cast<void>(Values().GetSummary()); }
+void Result::OrderBefore(Stream stream) const { Values().OrderBefore(stream); }
+
+Features::Features(Device device, int count, const Keypoint* keypoints, const std::uint8_t* descriptors,
+                   const float* float_descriptors, Memory memory) {
+  detail::RequireCount("the number of features", count, kMaxFeatures);
+  detail::RequireEnum("memory", memory, Memory::kManaged);
+  const std::vector<Keypoint> blank(keypoints == nullptr ? count : 0);
+  *this = Copied(device,
+                 detail::FeatureShape(count, descriptors != nullptr, float_descriptors != nullptr, memory),
+                 {keypoints == nullptr ? blank.data() : keypoints, descriptors, float_descriptors});
+}
+
+Features Features::To(Device device) const {
+  if (device.Index() == GetDevice().Index()) return *this;
+  return Copied(
+      device, detail::FeatureShape(Size(), HasDescriptors(), HasFloatDescriptors(), Values().Shape().memory),
+      {Keypoints(), Descriptors(), FloatDescriptors()});
+}
+
+int Features::Size() const { return Values().GetSummary().rows; }
+bool Features::HasDescriptors() const { return Values().Has(detail::kDescriptors); }
+bool Features::HasFloatDescriptors() const { return Values().Has(detail::kFloatDescriptors); }
+const Keypoint* Features::Keypoints() const { return Values().Host<Keypoint>(detail::kKeypoints); }
+const std::uint8_t* Features::Descriptors() const {
+  return Values().Host<std::uint8_t>(detail::kDescriptors);
+}
+const float* Features::FloatDescriptors() const { return Values().Host<float>(detail::kFloatDescriptors); }
+const Keypoint* Features::DeviceKeypoints() const { return OnGpu<Keypoint>(Values(), detail::kKeypoints); }
+const std::uint8_t* Features::DeviceDescriptors() const {
+  return OnGpu<std::uint8_t>(Values(), detail::kDescriptors);
+}
+const float* Features::DeviceFloatDescriptors() const {
+  return OnGpu<float>(Values(), detail::kFloatDescriptors);
+}
+const int* Features::DeviceSize() const { return RowsOnGpu(Values()); }
+
+int Matches::Size() const { return Values().GetSummary().rows; }
+const Match* Matches::Pairs() const { return Values().Host<Match>(detail::kPairs); }
+const float* Matches::Distances() const { return Values().Host<float>(detail::kDistances); }
+const Match* Matches::DevicePairs() const { return OnGpu<Match>(Values(), detail::kPairs); }
+const float* Matches::DeviceDistances() const { return OnGpu<float>(Values(), detail::kDistances); }
+const int* Matches::DeviceSize() const { return RowsOnGpu(Values()); }
+
+std::optional<Matrix3> Geometry::Matrix() const {
+  if (InlierCount() == 0) return std::nullopt;
+  Matrix3 matrix;
+  std::copy_n(Values().GetSummary().model, matrix.size(), matrix.begin());
+  return matrix;
+}
+
+int Geometry::InlierCount() const { return Values().GetSummary().inliers; }
+int Geometry::Size() const { return Values().GetSummary().rows; }
+const std::uint8_t* Geometry::Inliers() const { return Values().Host<std::uint8_t>(detail::kInliers); }
+const std::uint8_t* Geometry::DeviceInliers() const {
+  return OnGpu<std::uint8_t>(Values(), detail::kInliers);
+}
+
+}  // namespace cudasift

@@ -1,0 +1,106 @@
+// The storage behind Features, Matches and Geometry: a few arrays of equal length, and a summary.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cudasift/device.hpp"
+#include "cudasift/options.hpp"
+#include "cudasift/result.hpp"
+#include "math/arrays.hpp"
+
+namespace cudasift::detail {
+
+inline constexpr int kColumns = 4;
+using ColumnSources = std::array<const void*, kColumns>;
+
+struct TableShape {
+  int capacity = 0;
+  std::array<int, kColumns> row_bytes = {};  // 0 where a column is absent
+  Memory memory = Memory::kSplit;
+};
+
+// Written once, by its maker; after that any thread may call the const functions.
+class Table {
+ public:
+  Table(Device device, const TableShape& shape);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  virtual ~Table() = default;
+
+  [[nodiscard]] Device GetDevice() const { return device_; }
+  [[nodiscard]] const TableShape& Shape() const { return shape_; }
+  [[nodiscard]] bool Has(int column) const { return shape_.row_bytes.at(column) > 0; }
+  [[nodiscard]] std::size_t Bytes() const { return offsets_.back(); }
+
+  // In the device's own memory; null for a column that is absent.
+  template <class T>
+  [[nodiscard]] T* Resident(int column) const {
+    return Has(column) ? reinterpret_cast<T*>(ResidentBytes() + Offset(column)) : nullptr;
+  }
+  [[nodiscard]] virtual math::SummaryOut Summaries() const = 0;
+
+  // These wait for the values.
+  [[nodiscard]] virtual const math::Summary& GetSummary() const = 0;
+  template <class T>
+  [[nodiscard]] const T* Host(int column) const {
+    if (!Has(column) || GetSummary().rows == 0) return nullptr;
+    return reinterpret_cast<const T*>(HostBytes() + Offset(column));
+  }
+
+  // The number of rows if it is known without a wait, else the capacity.
+  [[nodiscard]] virtual int MostRows() const = 0;
+  virtual void OrderBefore(Stream stream) const = 0;
+
+  // Copies rows in, and returns when they are there. A null source leaves its column as it is.
+  virtual void Fill(int rows, const ColumnSources& sources, Stream stream) = 0;
+
+  // The tables that this one was computed from. Holding them keeps them from reuse while a GPU reads them.
+  std::array<std::shared_ptr<Table>, 2> inputs;
+
+ protected:
+  [[nodiscard]] std::size_t Offset(int column) const { return offsets_.at(column); }
+  [[nodiscard]] virtual std::byte* ResidentBytes() const = 0;
+  [[nodiscard]] virtual const std::byte* HostBytes() const = 0;
+
+ private:
+  Device device_;
+  TableShape shape_;
+  std::array<std::size_t, kColumns + 1> offsets_ = {};
+};
+
+// Hands out tables, and takes each back when its last handle goes. Handles may outlive it.
+class TablePool {
+ public:
+  explicit TablePool(Device device);
+
+  // At least as large as asked.
+  std::shared_ptr<Table> Acquire(const TableShape& shape);
+
+ private:
+  struct Shelf {
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Table>> idle;  // the longest idle first
+  };
+  static void Release(const std::weak_ptr<Shelf>& home, std::unique_ptr<Table> table) noexcept;
+
+  Device device_;
+  std::shared_ptr<Shelf> shelf_;
+};
+
+// The library's way into a Result.
+struct Access {
+  template <class R>
+  static R Wrap(std::shared_ptr<Table> table) {
+    R result;
+    result.table_ = std::move(table);
+    return result;
+  }
+  // Never null: an empty result has a table without rows or columns.
+  static const std::shared_ptr<Table>& TableOf(const Result& result);
+};
+
+}  // namespace cudasift::detail

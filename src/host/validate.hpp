@@ -1,0 +1,37 @@
+// Checks what callers pass in, and fills in the values that 0 stands for.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "cudasift/features.hpp"
+#include "cudasift/geometry.hpp"
+#include "cudasift/image.hpp"
+#include "cudasift/matches.hpp"
+#include "cudasift/options.hpp"
+#include "math/match_rule.hpp"
+
+namespace cudasift::detail {
+
+// Throws kInvalidArgument.
+[[noreturn]] void Reject(const std::string& message);
+
+// Rejects a value outside [low, high], and NaN.
+void RequireRange(const char* name, double value, double low, double high);
+
+// Rejects a negative count, and throws kLimitExceeded for one over the limit.
+void RequireCount(const char* name, std::ptrdiff_t count, int limit);
+
+template <class Enum>
+void RequireEnum(const char* name, Enum value, Enum last) {
+  RequireRange(name, static_cast<int>(value), 0, static_cast<int>(last));
+}
+
+const Options& Checked(const Options& options);
+ImageView Checked(const ImageView& image, const Options& options);
+RansacOptions Checked(const RansacOptions& options, Model model);
+math::MatchRule Checked(const MatchOptions& options);
+math::Gate Checked(const Guide& guide);
+void CheckKeypoints(const Keypoint* keypoints, int count);
+
+}  // namespace cudasift::detail

@@ -1,0 +1,96 @@
+// Small things that both back ends use.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+// Marks a pure function that the kernels and the CPU share. Always inlined, so that a CPU loop around it is
+// compiled for that loop's vector instructions.
+#ifdef __CUDACC__
+#define CUDASIFT_HD __host__ __device__ __forceinline__
+#else
+#define CUDASIFT_HD inline __attribute__((always_inline))
+#endif
+
+namespace cudasift::math {
+
+inline constexpr float kTau = 6.2831853F;
+
+template <class T>
+CUDASIFT_HD constexpr T Min(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+CUDASIFT_HD constexpr T Max(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+CUDASIFT_HD constexpr T Clamp(T value, T low, T high) {
+  return Min(Max(value, low), high);
+}
+
+template <class T>
+CUDASIFT_HD constexpr T DivideUp(T value, T step) {
+  return (value + step - 1) / step;
+}
+
+template <class T>
+CUDASIFT_HD constexpr T RoundUp(T value, T step) {
+  return DivideUp(value, step) * step;
+}
+
+// Positive floats are ordered as their bits are.
+CUDASIFT_HD std::uint32_t Bits(float value) {
+  std::uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+CUDASIFT_HD float FromBits(std::uint32_t bits) {
+  float value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// 2^exponent, exactly, for -126 to 127.
+CUDASIFT_HD float PowerOfTwo(int exponent) {
+  return FromBits(static_cast<std::uint32_t>(exponent + 127) << 23U);
+}
+
+// floor(log2(value)), exactly, for a positive value.
+CUDASIFT_HD int FloorLog2(float value) { return static_cast<int>(Bits(value) >> 23U) - 127; }
+
+// The GPU's own approximations, good to about 2 units in the last place.
+CUDASIFT_HD float FastDivide(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(a, b);
+#else
+  return a / b;
+#endif
+}
+
+CUDASIFT_HD float InverseSqrt(float value) {
+#ifdef __CUDA_ARCH__
+  return rsqrtf(value);
+#else
+  return 1 / sqrtf(value);
+#endif
+}
+
+// The direction of (x, y) in eighths of a turn, from -4 to 4, within 0.0002; 0 for (0, 0). It has no branch.
+CUDASIFT_HD float Octant(float x, float y) {
+  const float ax = fabsf(x);
+  const float ay = fabsf(y);
+  const float t = FastDivide(ay < ax ? ay : ax, (ay < ax ? ax : ay) + 1e-30F);
+  const float t2 = t * t;
+  float angle = t * (1.2722345F + t2 * (-0.4089300F + t2 * (0.1862245F + t2 * -0.0495290F)));
+  angle = ay > ax ? 2 - angle : angle;
+  angle = x < 0 ? 4 - angle : angle;
+  return copysignf(angle, y);
+}
+
+}  // namespace cudasift::math

@@ -1,0 +1,164 @@
+// The scale space that a value of Options stands for: taps, radii and the sizes of the octaves.
+#pragma once
+
+#include "cudasift/limits.hpp"
+#include "cudasift/options.hpp"
+#include "math/common.hpp"
+
+namespace cudasift::math {
+
+inline constexpr int kMaxOctaves = 16;
+inline constexpr int kMaxRadius = 15;
+inline constexpr int kMaxLevels = 8;
+
+// Half of a symmetric filter that sums to 1, from its centre outwards. Taps past its radius are 0.
+struct Taps {
+  float at[kMaxRadius + 1];
+};
+
+// The levels of an octave. Each is blurred straight from the base, columns first and then rows, with the
+// edge pixels repeated. DoG plane i is level i + 1 minus level i, and all but the first and the last plane
+// are searched. The radii are fixed, so that the loops over them unroll.
+enum class Ladder { kNarrow, kWide, kClassic };
+
+struct NarrowLadder {  // a base sigma up to 1.2; level 0 is the base itself
+  static constexpr int kLevels = 6;
+  static constexpr int kShrinkRadius = 7;
+  static CUDASIFT_HD constexpr int Radius(int level) { return level == 0 ? 0 : 2 * level + 1; }
+};
+
+struct WideLadder {  // up to 1.6
+  static constexpr int kLevels = 6;
+  static constexpr int kShrinkRadius = 9;
+  static CUDASIFT_HD constexpr int Radius(int level) { return level == 1 ? 4 : 3 * level; }
+};
+
+struct ClassicLadder {
+  static constexpr int kLevels = 8;
+  static constexpr int kShrinkRadius = 2;
+  static CUDASIFT_HD constexpr int Radius(int /*level*/) { return 4; }
+};
+
+// Calls visit with a value of the ladder's type.
+template <class Visitor>
+decltype(auto) WithLadder(Ladder ladder, Visitor&& visit) {
+  if (ladder == Ladder::kNarrow) return visit(NarrowLadder{});
+  if (ladder == Ladder::kWide) return visit(WideLadder{});
+  return visit(ClassicLadder{});
+}
+
+struct LevelTaps {
+  Taps level[kMaxLevels];
+};
+
+// The blur that makes base 0 has at most this radius.
+inline constexpr int kLowPassRadius = 5;
+
+struct Recipe {
+  Options options;
+  Ladder ladder;
+  Taps low_pass;  // the grey image, doubled if asked -> base 0
+  Taps shrink;    // a base -> the next, which keeps the even pixels
+
+  // Only kClassic's taps differ from octave to octave, and from its fourth on by too little to matter.
+  static constexpr int kTapSets = 4;
+  LevelTaps levels[kTapSets];
+};
+
+inline Taps Gaussian(double sigma, int radius) {
+  Taps taps{};
+  double weights[kMaxRadius + 1] = {1};
+  double sum = 1;
+  for (int i = 1; i <= radius && sigma > 0; ++i) {
+    weights[i] = std::exp(-0.5 * i * i / (sigma * sigma));
+    sum += 2 * weights[i];
+  }
+  for (int i = 0; i <= radius; ++i) taps.at[i] = static_cast<float>(weights[i] / sum);
+  return taps;
+}
+
+// kClassic's levels for a base that is taken to have this blur already.
+inline LevelTaps ClassicTaps(double base_blur) {
+  LevelTaps taps{};
+  for (int level = 0; level < ClassicLadder::kLevels; ++level) {
+    const double variance = std::exp2(2 * (level - 1) / 5.0) - base_blur * base_blur;
+    taps.level[level] = Gaussian(std::sqrt(Max(variance, 0.0)), ClassicLadder::Radius(level));
+  }
+  return taps;
+}
+
+// The blur that kClassic takes the next base to have.
+inline double NextClassicBlur(double base_blur) { return std::sqrt(base_blur * base_blur + 0.25) / 2; }
+
+inline Recipe MakeRecipe(const Options& options) {
+  Recipe recipe{};
+  recipe.options = options;
+  if (options.method == Method::kClassic) {
+    recipe.ladder = Ladder::kClassic;
+    recipe.low_pass = Gaussian(options.input_blur, 4);
+    recipe.shrink = Gaussian(std::sqrt(0.5), ClassicLadder::kShrinkRadius);
+    double blur = 0;
+    for (LevelTaps& taps : recipe.levels) {
+      taps = ClassicTaps(blur);
+      blur = NextClassicBlur(blur);
+    }
+    return recipe;
+  }
+  const auto to_three_sigma = [](double sigma) {
+    return Gaussian(sigma, static_cast<int>(std::ceil(3 * sigma)));
+  };
+  const double base = options.base_sigma;
+  const double assumed = options.input_blur * (options.upscale ? 2.0 : 1.0);
+  recipe.ladder = options.base_sigma <= 1.2F ? Ladder::kNarrow : Ladder::kWide;
+  recipe.low_pass = to_three_sigma(std::sqrt(Max(base * base - assumed * assumed, 0.0)));
+  for (LevelTaps& taps : recipe.levels) {
+    for (int level = 0; level < NarrowLadder::kLevels; ++level) {
+      taps.level[level] = to_three_sigma(base * std::sqrt(std::exp2(2 * level / 3.0) - 1));
+    }
+  }
+  recipe.shrink = recipe.levels[0].level[3];
+  return recipe;
+}
+
+CUDASIFT_HD int TapSet(int octave) { return Min(octave, Recipe::kTapSets - 1); }
+
+// Input pixels for each pixel of an octave.
+CUDASIFT_HD float OctaveUnit(const Options& options, int octave) {
+  return PowerOfTwo(octave - (options.upscale ? 1 : 0));
+}
+
+struct PyramidShape {
+  int octaves;  // at least 1
+  int width[kMaxOctaves];
+  int height[kMaxOctaves];
+};
+
+inline PyramidShape MakePyramidShape(const Options& options, int width, int height) {
+  const bool classic = options.method == Method::kClassic;
+  const int least_side = classic ? 4 : 16;
+  const int most = options.max_octaves > 0 ? options.max_octaves : kMaxOctaves;
+  PyramidShape shape{};
+  if (options.upscale) {
+    width *= 2;
+    height *= 2;
+  }
+  do {
+    shape.width[shape.octaves] = width;
+    shape.height[shape.octaves] = height;
+    ++shape.octaves;
+    width = (width + (classic ? 0 : 1)) / 2;
+    height = (height + (classic ? 0 : 1)) / 2;
+  } while (shape.octaves < most && Min(width, height) >= least_side);
+  return shape;
+}
+
+// No image of this shape has more: extrema are never neighbours, in x, y or plane.
+inline int MostFeatures(const Options& options, const PyramidShape& shape) {
+  std::int64_t points = 0;
+  for (int octave = 0; octave < shape.octaves; ++octave) {
+    points += std::int64_t{3} * DivideUp(shape.width[octave], 2) * DivideUp(shape.height[octave], 2);
+  }
+  return static_cast<int>(Min<std::int64_t>(points * options.max_orientations, kMaxFeatures));
+}
+
+}  // namespace cudasift::math

@@ -1,0 +1,11 @@
+find_package(Catch2 2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+add_executable(sift_tests ${sources})
+target_include_directories(sift_tests PRIVATE .)
+target_link_libraries(sift_tests PRIVATE cudasift::cudasift Catch2::Catch2)
+if(CUDASIFT_WITH_CUDA)
+  target_compile_definitions(sift_tests PRIVATE CUDASIFT_WITH_CUDA)
+  target_link_libraries(sift_tests PRIVATE CUDA::cudart_static)
+endif()
+add_test(NAME sift_tests COMMAND sift_tests)

@@ -1,12 +1,13 @@
-# libcudasift.
+# libcudasift. What lies under device/ or a folder named gpu/ needs CUDA; each no_gpu.cpp stands in without it.
 
-file(GLOB sources CONFIGURE_DEPENDS host/*.cpp cpu/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
 if(CUDASIFT_WITH_CUDA)
-  list(FILTER sources EXCLUDE REGEX "no_gpu\\.cpp$")
-  file(GLOB gpu_sources CONFIGURE_DEPENDS host/gpu/*.cpp device/*.cu)
+  list(FILTER sources EXCLUDE REGEX "/no_gpu\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "^device/|/gpu/")
 endif()
 
-add_library(cudasift SHARED ${sources} ${gpu_sources})
+add_library(cudasift ${sources})
 add_library(cudasift::cudasift ALIAS cudasift)
 target_include_directories(cudasift PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_compile_features(cudasift PUBLIC cxx_std_17)

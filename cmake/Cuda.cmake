@@ -1,0 +1,40 @@
+# Finds nvcc and chooses the GPUs to build for. Sets CUDASIFT_WITH_CUDA.
+
+# Machine code runs on every later GPU of its major version, so one for each major version serves all, but
+# for the Jetsons, which need their own. The newest also goes in as PTX, for GPUs that are yet to come.
+function(cudasift_default_architectures out)
+  set(wanted 75 80 90 100 120)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    set(wanted 75 80 87 90 100 110 120)
+  endif()
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  foreach(architecture IN LISTS wanted)
+    if(known MATCHES "sm_${architecture}\n")
+      list(APPEND chosen ${architecture}-real)
+      set(newest ${architecture})
+    endif()
+  endforeach()
+  set(${out} ${chosen} ${newest}-virtual PARENT_SCOPE)
+endfunction()
+
+set(CUDASIFT_WITH_CUDA OFF)
+if(CUDASIFT_CUDA)
+  find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS ENV CUDA_PATH /usr/local/cuda
+               PATH_SUFFIXES bin DOC "The CUDA compiler")
+endif()
+
+if(NOT CUDASIFT_CUDA)
+  message(STATUS "cudasift: CUDASIFT_CUDA is off, so only the CPU back end is built")
+elseif(NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "cudasift: nvcc was not found, so only the CPU back end is built")
+else()
+  if(NOT CMAKE_CUDA_ARCHITECTURES AND DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS})
+  elseif(NOT CMAKE_CUDA_ARCHITECTURES)
+    cudasift_default_architectures(CMAKE_CUDA_ARCHITECTURES)
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  set(CUDASIFT_WITH_CUDA ON)
+  message(STATUS "cudasift: CUDA ${CUDAToolkit_VERSION}, for the architectures ${CMAKE_CUDA_ARCHITECTURES}")
+endif()

@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building into build/.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+venv=$build/venv
+
+say() { printf '== %s\n' "$*" >&2; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the Debian packages that are missing. On other systems it names them.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "This needs what Debian calls: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing ${missing[*]}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)
+  as_root "${apt[@]}" update || say "Some package lists could not be updated"
+  as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_program_packages() {
+  need_packages g++ cmake ninja-build pkg-config libcli11-dev nlohmann-json3-dev libsqlite3-dev \
+    libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev "$@"
+}
+
+need_test_packages() { need_program_packages catch2 git file dpkg-dev "$@"; }
+
+# Installs into build/venv, with pip's arguments.
+need_python_packages() {
+  if [[ ! -x $venv/bin/pip ]]; then
+    need_packages python3-venv python3-dev
+    python3 -m venv "$venv"
+  fi
+  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# Configures the folder $1 with CMake's further arguments.
+configure() {
+  local folder=$1 generator=()
+  shift
+  [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S "$root" -B "$folder" "${generator[@]}" "$@"
+}

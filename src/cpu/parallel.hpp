@@ -38,4 +38,12 @@ void ParallelFor(int threads, int count, Work&& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
+// The same for work(begin, end, worker), over ranges of `length` indices; the last may be shorter.
+template <class Work>
+void ParallelRanges(int threads, int count, int length, Work&& work) {
+  ParallelFor(threads, (count + length - 1) / length, [&](int range, int worker) {
+    work(range * length, std::min(count, (range + 1) * length), worker);
+  });
+}
+
 }  // namespace cudasift::cpu

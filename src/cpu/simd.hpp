@@ -14,6 +14,12 @@
 
 namespace cudasift::cpu {
 
+// The floats in the widest vector, and in a cache line.
+inline constexpr int kLanes = 16;
+
+// Rounds up to a multiple of kLanes. A loop of that length needs no scalar tail.
+constexpr int WholeVectors(int count) { return (count + kLanes - 1) & -kLanes; }
+
 #ifdef __x86_64__
 template <auto kFunction, class... Arguments>
 __attribute__((target("avx2,fma"), flatten)) auto WithAvx2(Arguments&&... arguments) {

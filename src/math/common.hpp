@@ -73,6 +73,15 @@ CUDASIFT_HD float FastDivide(float a, float b) {
 #endif
 }
 
+// One instruction on either device, for values that are not NaN.
+CUDASIFT_HD float FastMax(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fmaxf(a, b);
+#else
+  return Max(a, b);
+#endif
+}
+
 CUDASIFT_HD float InverseSqrt(float value) {
 #ifdef __CUDA_ARCH__
   return rsqrtf(value);

@@ -43,8 +43,8 @@ CUDASIFT_HD bool IsExtremum(const Dog& dog, float threshold) {
     const int dx = i % 3 - 1;
     const int dy = i / 3 % 3 - 1;
     const int ds = i / 9 - 1;
-    before = fmaxf(before, fabsf(dog(dx, dy, ds)));
-    after = fmaxf(after, fabsf(dog(-dx, -dy, -ds)));
+    before = FastMax(before, fabsf(dog(dx, dy, ds)));
+    after = FastMax(after, fabsf(dog(-dx, -dy, -ds)));
   }
   const float centre = fabsf(dog(0, 0, 0));
   return centre > before && centre >= after;

@@ -1,0 +1,170 @@
+#include "cpu/extractor.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "cpu/describe.hpp"
+#include "cpu/detect.hpp"
+#include "cpu/nearest.hpp"
+#include "cpu/orient.hpp"
+#include "cpu/parallel.hpp"
+
+namespace cudasift::cpu {
+namespace {
+
+constexpr int kPointsATurn = 64;
+
+class Stopwatch {
+ public:
+  explicit Stopwatch(std::vector<StageTime>* times) : times_(times) {}
+
+  void EndStage(const char* name) {
+    if (times_ == nullptr) return;
+    const Clock::time_point now = Clock::now();
+    times_->push_back({name, std::chrono::duration<double, std::micro>(now - start_).count()});
+    start_ = now;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  std::vector<StageTime>* times_;
+  Clock::time_point start_ = Clock::now();
+};
+
+template <class Value>
+Value* DescriptorAt(Value* descriptors, std::ptrdiff_t row) {
+  return descriptors == nullptr ? nullptr : descriptors + row * kDescriptorSize;
+}
+
+}  // namespace
+
+struct Extractor::State {
+  State(const math::Recipe& chosen, int thread_count)
+      : recipe(chosen),
+        threads(thread_count),
+        orienter(chosen.options),
+        describer(chosen.options),
+        search(thread_count) {}
+
+  template <class Work>
+  void ForEachPoint(std::size_t count, const Work& work) const {
+    ParallelRanges(threads, static_cast<int>(count), kPointsATurn, [&](int begin, int end, int /*worker*/) {
+      for (int i = begin; i < end; ++i) work(i);
+    });
+  }
+
+  // Fills `features` and `ranks`, with a row for each angle of each candidate, up to the budget.
+  void Orient(const std::vector<math::Candidate>& candidates) {
+    points.resize(candidates.size());
+    angles.resize(candidates.size());
+    ForEachPoint(candidates.size(), [&](int i) {
+      const math::Candidate& candidate = candidates[i];
+      points[i] = {candidate.x, candidate.y, candidate.scale, 0, candidate.response};
+      angles[i] = orienter.Orient(pyramid, points[i]);
+    });
+
+    const std::size_t budget = math::FeaturesToDescribe(recipe.options);
+    features.clear();
+    ranks.clear();
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      for (int k = 0; k < angles[i].count && features.size() < budget; ++k) {
+        features.emplace_back(points[i]).angle = angles[i].at[k];
+        ranks.push_back(candidates[i].rank);
+      }
+    }
+  }
+
+  void Describe(const Keypoint* keypoints, std::size_t count, std::uint8_t* bytes, float* floats) const {
+    if (bytes == nullptr) return;
+    ForEachPoint(count, [&](int i) {
+      describer.Describe(pyramid, keypoints[i], DescriptorAt(bytes, i), DescriptorAt(floats, i));
+    });
+  }
+
+  // Sorts `features` by DistinctiveRank.
+  void RankByDistinctness() {
+    trial_descriptors.resize(features.size() * kDescriptorSize);
+    Describe(features.data(), features.size(), trial_descriptors.data(), nullptr);
+    const DescriptorSet all{static_cast<int>(features.size()), trial_descriptors.data(), nullptr, nullptr};
+    search.Run(all, all, {}, Side::kFirst, neighbours);
+    for (int i = 0; i < all.count; ++i) {
+      ranks[i] = math::DistinctiveRank(ranks[i], neighbours[i].second);  // the best is the feature itself
+    }
+
+    order.resize(features.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(),
+              [&](int a, int b) { return ranks[a] != ranks[b] ? ranks[a] > ranks[b] : a < b; });
+    points = features;
+    std::transform(order.begin(), order.end(), features.begin(), [&](int i) { return points[i]; });
+  }
+
+  math::Recipe recipe;
+  int threads;
+  Pyramid pyramid;
+  Shortlist shortlist;
+  Orienter orienter;
+  Describer describer;
+  std::vector<Keypoint> points;
+  std::vector<Angles> angles;
+  std::vector<Keypoint> features;
+  std::vector<float> ranks;
+
+  // For Options::distinctive.
+  NearestSearch search;
+  std::vector<std::uint8_t> trial_descriptors;
+  std::vector<Neighbours> neighbours;
+  std::vector<int> order;
+};
+
+Extractor::Extractor(const math::Recipe& recipe, int threads)
+    : state_(std::make_unique<State>(recipe, threads)) {}
+Extractor::~Extractor() = default;
+
+void Extractor::Extract(const ImageView& image, const math::FeatureArrays& out,
+                        std::vector<StageTime>* times) {
+  State& state = *state_;
+  const Options& options = state.recipe.options;
+  Stopwatch stopwatch(times);
+  state.pyramid.Build(state.recipe, image, state.threads);
+  stopwatch.EndStage("pyramid");
+
+  state.shortlist.Reset(options, image.width, image.height);
+  Detect(state.recipe, state.pyramid, {image.mask, image.mask_stride, image.width, image.height},
+         state.threads, state.shortlist);
+  stopwatch.EndStage("detect");
+  const std::vector<math::Candidate>& candidates = state.shortlist.Finish();
+  stopwatch.EndStage("select");
+  state.Orient(candidates);
+  stopwatch.EndStage("orient");
+  if (options.distinctive) {
+    state.RankByDistinctness();
+    stopwatch.EndStage("distinctive");
+  }
+
+  const int count = std::min({static_cast<int>(state.features.size()), options.max_features, out.capacity});
+  std::copy_n(state.features.begin(), count, out.keypoints);
+  state.Describe(out.keypoints, count, out.descriptors, out.float_descriptors);
+  *out.summary.resident = {count, 0, {}};
+  stopwatch.EndStage("describe");
+}
+
+void Extractor::Describe(const ImageView& image, Frames frames, const math::FeatureArrays& out) {
+  State& state = *state_;
+  const int count = out.summary.resident->rows;
+  state.pyramid.Build(state.recipe, image, state.threads);
+  if (frames == Frames::kEstimate) {
+    state.ForEachPoint(count, [&](int i) { state.orienter.Orient(state.pyramid, out.keypoints[i]); });
+  }
+  state.Describe(out.keypoints, count, out.descriptors, out.float_descriptors);
+}
+
+std::size_t Extractor::ScratchBytes() const {
+  const State& state = *state_;
+  return state.pyramid.Bytes() + state.shortlist.Bytes() + state.search.Bytes() +
+         BytesOf(state.points, state.angles, state.features, state.ranks, state.trial_descriptors,
+                 state.neighbours, state.order);
+}
+
+}  // namespace cudasift::cpu

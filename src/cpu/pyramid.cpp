@@ -1,0 +1,146 @@
+#include "cpu/pyramid.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "cpu/blur.hpp"
+#include "cpu/parallel.hpp"
+#include "math/pixels.hpp"
+
+namespace cudasift::cpu {
+namespace {
+
+constexpr int kBandRows = 64;  // of a base, made by one thread
+constexpr int kRingRows = 2 * math::kLowPassRadius + 1;
+constexpr int kScratchRows = kRingRows + 1;
+
+constexpr int WithMargins(int width) { return WholeVectors(width) + 2 * kMargin; }
+
+CUDASIFT_VECTORISED void FillMargins(float* row, int width) {
+  std::fill(row - kMargin, row, row[0]);
+  std::fill(row + width, row + WholeVectors(width) + kMargin, row[width - 1]);
+}
+
+template <class Sample>
+CUDASIFT_VECTORISED void ConvertRow(const ImageView& image, const void* row, float* __restrict grey) {
+  const auto* samples = static_cast<const Sample*>(row);
+  const int width = image.width;
+  const float white = image.white;
+  const Channels channels = image.channels;
+  const std::ptrdiff_t step = math::ChannelCount(channels);
+  if (step == 1) {
+    for (int x = 0; x < width; ++x) grey[x] = math::Scaled(samples[x], white);
+  } else {
+    for (int x = 0; x < width; ++x) grey[x] = math::Luma(samples + step * x, channels, white);
+  }
+}
+
+CUDASIFT_VECTORISED void ReadRow(const ImageView& image, int y, float* grey) {
+  const void* row = static_cast<const char*>(image.data) + image.stride * std::min(y, image.height - 1);
+  if (image.type == SampleType::kUint8) {
+    ConvertRow<std::uint8_t>(image, row, grey);
+  } else if (image.type == SampleType::kUint16) {
+    ConvertRow<std::uint16_t>(image, row, grey);
+  } else {
+    ConvertRow<float>(image, row, grey);
+  }
+}
+
+// Row y of the image at twice its size, where pixel x has moved to 2 x.
+CUDASIFT_VECTORISED void ReadDoubledRow(const ImageView& image, int y, float* __restrict spare,
+                                        float* __restrict doubled) {
+  const std::ptrdiff_t width = image.width;
+  ReadRow(image, y / 2, spare);
+  if (y % 2 == 1) {
+    ReadRow(image, y / 2 + 1, doubled);
+    for (std::ptrdiff_t x = 0; x < width; ++x) spare[x] = (spare[x] + doubled[x]) / 2;
+  }
+  spare[width] = spare[width - 1];
+  for (std::ptrdiff_t x = 0; x < width; ++x) {
+    doubled[2 * x] = spare[x];
+    doubled[2 * x + 1] = (spare[x] + spare[x + 1]) / 2;
+  }
+}
+
+// The grey rows pass through a ring, so the grey image is never whole.
+CUDASIFT_VECTORISED void LowPassBand(const math::Recipe& recipe, const ImageView& image, const Plane& scratch,
+                                     int begin, int end, const Plane& base) {
+  constexpr int kRadius = math::kLowPassRadius;
+  float* spare = scratch.Row(kRingRows);
+  std::array<const float*, kRingRows> window{};
+  for (int y = begin - kRadius; y < end + kRadius; ++y) {
+    float* grey = scratch.Row((y + kRadius) % kRingRows);
+    const int inside = math::Clamp(y, 0, base.height - 1);
+    if (recipe.options.upscale) {
+      ReadDoubledRow(image, inside, spare, grey);
+    } else {
+      ReadRow(image, inside, grey);
+    }
+    FillMargins(grey, base.width);
+    std::copy(window.begin() + 1, window.end(), window.begin());
+    window.back() = grey - kMargin;
+    if (y < begin + kRadius) continue;
+
+    BlurColumns<kRadius>(&window[kRadius], recipe.low_pass, WithMargins(base.width), spare - kMargin);
+    BlurRow<kRadius>(spare, recipe.low_pass, base.width, base.Row(y - kRadius));
+    FillMargins(base.Row(y - kRadius), base.width);
+  }
+}
+
+template <int kRadius>
+CUDASIFT_VECTORISED void ShrinkBand(const math::Taps& taps, const Plane& from, const Plane& scratch,
+                                    int begin, int end, const Plane& to) {
+  float* columns = scratch.Row(0);
+  float* blurred = scratch.Row(1);
+  const std::ptrdiff_t width = to.width;
+  for (int y = begin; y < end; ++y) {
+    const auto rows = from.RowsAround<kRadius>(-kMargin, 2 * y);
+    BlurColumns<kRadius>(&rows[kRadius], taps, WithMargins(from.width), columns - kMargin);
+    BlurRow<kRadius>(columns, taps, from.width, blurred);
+    float* row = to.Row(y);
+    for (std::ptrdiff_t x = 0; x < width; ++x) row[x] = blurred[2 * x];
+    FillMargins(row, to.width);
+  }
+}
+
+}  // namespace
+
+void Pyramid::LayOut(const math::PyramidShape& shape) {
+  std::array<std::size_t, math::kMaxOctaves + 1> starts{};
+  for (int octave = 0; octave < shape.octaves; ++octave) {
+    // An odd number of cache lines, so that a column's pixels do not evict each other.
+    const int pitch = WithMargins(shape.width[octave]) | kLanes;
+    bases_[octave] = {nullptr, shape.width[octave], shape.height[octave], pitch};
+    starts[octave + 1] = starts[octave] + static_cast<std::size_t>(pitch) * shape.height[octave];
+  }
+  float* arena = arena_.Reserve(starts[shape.octaves]);
+  for (int octave = 0; octave < shape.octaves; ++octave) {
+    bases_[octave].origin = arena + starts[octave] + kMargin;
+  }
+  octaves_ = shape.octaves;
+}
+
+void Pyramid::Build(const math::Recipe& recipe, const ImageView& image, int threads) {
+  LayOut(math::MakePyramidShape(recipe.options, image.width, image.height));
+  const Plane& first = bases_[0];
+  threads = std::min(threads, math::DivideUp(first.height, kBandRows));
+  const std::size_t share = std::size_t{kScratchRows} * first.pitch;
+  float* rows = rows_.Reserve(share * threads);
+  const auto scratch = [&](int worker) {
+    return Plane{rows + share * worker + kMargin, first.width, kScratchRows, first.pitch};
+  };
+
+  ParallelRanges(threads, first.height, kBandRows, [&](int begin, int end, int worker) {
+    Vectorised<LowPassBand>(recipe, image, scratch(worker), begin, end, first);
+  });
+  for (int octave = 1; octave < octaves_; ++octave) {
+    ParallelRanges(threads, bases_[octave].height, kBandRows, [&](int begin, int end, int worker) {
+      math::WithLadder(recipe.ladder, [&](auto ladder) {
+        Vectorised<ShrinkBand<decltype(ladder)::kShrinkRadius>>(recipe.shrink, bases_[octave - 1],
+                                                                scratch(worker), begin, end, bases_[octave]);
+      });
+    });
+  }
+}
+
+}  // namespace cudasift::cpu

@@ -1,0 +1,78 @@
+#include "common/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+
+#include "common/files.hpp"
+#include "cudasift/device.hpp"
+
+namespace samples {
+
+struct CommandLine::Parser : CLI::App {
+  using CLI::App::App;
+
+  template <class Value>
+  CLI::Option* Add(const std::string& name, Value& value, const std::string& help) {
+    CLI::Option* option = add_option(name, value, help);
+    option->check([](const std::string& text) { return text.empty() ? "the value is empty" : ""; });
+    return name.front() == '-' ? option->capture_default_str() : option->required();
+  }
+};
+
+CommandLine::CommandLine(const std::string& program, const std::string& description)
+    : parser_(std::make_unique<Parser>(description, program)) {
+  parser_->set_version_flag("--version", cudasift::Version());
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::Add(const std::string& name, bool& value, const std::string& help) {
+  parser_->add_flag(name, value, help);
+}
+
+void CommandLine::Add(const std::string& name, int& value, int low, int high, const std::string& help) {
+  parser_->Add(name, value, help)->check(CLI::Range(low, high))->option_text("N=" + std::to_string(value));
+}
+
+void CommandLine::Add(const std::string& name, float& value, float low, float high, const std::string& help) {
+  CLI::Option* option = parser_->Add(name, value, help)->check(CLI::Range(low, high));
+  option->option_text("X=" + option->get_default_str());
+}
+
+void CommandLine::Add(const std::string& name, std::string& value, const std::string& help) {
+  parser_->Add(name, value, help);
+}
+
+void CommandLine::Add(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+                      const std::string& help) {
+  parser_->Add(name, value, help)->check(CLI::IsMember(choices));
+}
+
+void CommandLine::Add(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  parser_->Add(name, values, help);
+}
+
+int CommandLine::Run(int argc, char** argv, const std::function<int()>& job) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write past `ulimit -f` fails as on a full disk
+  const std::string program = parser_->get_name();
+  try {
+    parser_->parse(argc, argv);
+    const int status = job();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw SystemError("standard output", "written");
+    return status;
+  } catch (const CLI::Success& help) {
+    return parser_->exit(help);
+  } catch (const CLI::ParseError& error) {
+    std::cerr << program << ": " << error.what() << "\nSee " << program << " --help\n";
+    return kBadUsage;
+  } catch (const std::bad_alloc&) {
+    std::cerr << program << ": out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << program << ": " << error.what() << '\n';
+  }
+  return kJobFailed;
+}
+
+}  // namespace samples

@@ -1,0 +1,36 @@
+// Whole files and folders, with errors that name the file and the cause.
+#pragma once
+
+#include <cerrno>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace samples {
+
+namespace fs = std::filesystem;
+
+class FileError : public std::runtime_error {
+ public:
+  FileError(const fs::path& file, const std::string& cause)
+      : std::runtime_error(file.string() + ": " + cause) {}
+};
+
+// "FILE: cannot be ACTION: the system's words for the error".
+FileError SystemError(const fs::path& file, const char* action, int error = errno);
+
+std::string ReadFile(const fs::path& file);
+
+// Replaces the file in one step, so a failure leaves what was there before. A pipe or device is written to.
+void WriteFile(const fs::path& file, std::string_view bytes);
+
+// Makes the folder and its parents, unless they exist.
+void MakeFolder(const fs::path& folder);
+
+// The files in and below a folder that are named like images, relative to it and in byte order. Hidden files
+// and folders are left out, and links to folders are not followed.
+std::vector<std::string> ListImages(const fs::path& folder);
+
+}  // namespace samples

@@ -1,0 +1,42 @@
+// Between Image and OpenCV's matrix, without copying.
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+
+#include "common/image_file.hpp"
+
+namespace samples {
+
+// The matrix must be grey or BGR, of bytes, unsigned shorts or floats.
+inline Image ImageOf(const cv::Mat& matrix, float white = 0) {
+  using cudasift::SampleType;
+  Image image{{matrix.data, matrix.cols, matrix.rows, matrix.step}, std::make_shared<cv::Mat>(matrix), {}};
+  if (matrix.depth() != CV_8U) {
+    image.view.type = matrix.depth() == CV_16U ? SampleType::kUint16 : SampleType::kFloat32;
+  }
+  if (matrix.channels() == 3) image.view.channels = cudasift::Channels::kBgr;
+  image.view.white = white;
+  return image;
+}
+
+inline void SetMask(const cv::Mat& mask, Image& image) {
+  image.mask = std::make_shared<cv::Mat>(mask);
+  image.view.mask = mask.data;
+  image.view.mask_stride = mask.step;
+}
+
+// These borrow the image's memory.
+inline cv::Mat PixelsOf(const Image& image) {
+  constexpr int kDepths[] = {CV_8U, CV_16U, CV_32F};
+  const cudasift::ImageView& view = image.view;
+  const int channels = view.channels == cudasift::Channels::kGrey ? 1 : 3;
+  return {view.height, view.width, CV_MAKETYPE(kDepths[static_cast<int>(view.type)], channels),
+          const_cast<void*>(view.data), view.stride};
+}
+
+inline cv::Mat MaskOf(const Image& image) {
+  const cudasift::ImageView& view = image.view;
+  return {view.height, view.width, CV_8U, const_cast<std::uint8_t*>(view.mask), view.mask_stride};
+}
+
+}  // namespace samples

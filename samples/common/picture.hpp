@@ -1,0 +1,28 @@
+// Makes new images from others: smaller, seen from elsewhere, or side by side with their matches.
+#pragma once
+
+#include <vector>
+
+#include "common/image_file.hpp"
+#include "cudasift/geometry.hpp"
+
+namespace samples {
+
+// The image and its mask with no side over `longest`, within the same outer edges.
+Image Shrink(const Image& image, int longest);
+
+// An image of the same size that shows the point p of this one at homography x p.
+Image Warp(const Image& image, const cudasift::Matrix3& homography);
+
+// One point in two images.
+struct Link {
+  float a_x;
+  float a_y;
+  float b_x;
+  float b_y;
+};
+
+// A on the left and B on the right, with a dot at both ends of each link. Up to 150 of them are joined.
+Image DrawLinks(const Image& a, const Image& b, const std::vector<Link>& links);
+
+}  // namespace samples

@@ -1,0 +1,38 @@
+#include "common/progress.hpp"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <utility>
+
+namespace samples {
+
+Progress::Progress(std::string things, std::size_t total)
+    : things_(std::move(things)), total_(total), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() { Erase(); }
+
+void Progress::Advance(std::size_t count) {
+  done_ += count;
+  const bool last = done_ == total_;
+  if (count == 0 || (!last && since_shown_.Seconds() < (terminal_ ? 0.1 : 5))) return;
+  since_shown_.Lap();
+  Erase();
+  on_screen_ = terminal_ && !last;
+  const double rate = static_cast<double>(done_) / since_start_.Seconds();
+  const long left = std::lround(static_cast<double>(total_ - done_) / rate);
+  std::fprintf(stderr, "%zu of %zu %s, %.1f a second, %ld:%02ld:%02ld left%s", done_, total_, things_.c_str(),
+               rate, left / 3600, left / 60 % 60, left % 60, on_screen_ ? "" : "\n");
+}
+
+void Progress::Note(const std::string& line) {
+  Erase();
+  std::fprintf(stderr, "%s\n", line.c_str());
+}
+
+void Progress::Erase() {
+  if (std::exchange(on_screen_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace samples

@@ -1,0 +1,16 @@
+// The groups of cases, a file each. sift_bench.cpp lists them.
+#pragma once
+
+#include <vector>
+
+#include "harness.hpp"
+
+namespace bench {
+
+std::vector<Case> ExtractionCases();
+std::vector<Case> MatchingCases();
+
+// Extracts so many frames of mixed sizes, and reports the memory in use before and after.
+Case SoakCase(int frames);
+
+}  // namespace bench

@@ -1,0 +1,27 @@
+// The little of CUDA that the benchmark uses beside the library. A build without CUDA has no GPU to call it
+// for.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+namespace bench::gpu {
+
+// The rest works on this GPU.
+void Select(int index);
+
+using Buffer = std::shared_ptr<const void>;
+Buffer CopyToDevice(const void* data, std::size_t bytes);
+Buffer CopyToPinned(const void* data, std::size_t bytes);
+
+// By all processes, as the driver counts it.
+std::size_t UsedBytes();
+
+// Each call uploads and downloads so many pinned bytes, and waits.
+std::function<void()> BareCopies(std::size_t up_bytes, std::size_t down_bytes);
+
+// Each call launches a graph of one kernel that does nothing, and waits.
+std::function<void()> EmptyGraph();
+
+}  // namespace bench::gpu

@@ -1,0 +1,20 @@
+// Stands in for gpu.cu in a build without CUDA.
+#include <stdexcept>
+
+#include "gpu.hpp"
+
+namespace bench::gpu {
+namespace {
+
+[[noreturn]] void Refuse() { throw std::logic_error("this build has no CUDA"); }
+
+}  // namespace
+
+void Select(int /*index*/) { Refuse(); }
+Buffer CopyToDevice(const void* /*data*/, std::size_t /*bytes*/) { Refuse(); }
+Buffer CopyToPinned(const void* /*data*/, std::size_t /*bytes*/) { Refuse(); }
+std::size_t UsedBytes() { Refuse(); }
+std::function<void()> BareCopies(std::size_t /*up_bytes*/, std::size_t /*down_bytes*/) { Refuse(); }
+std::function<void()> EmptyGraph() { Refuse(); }
+
+}  // namespace bench::gpu

@@ -1,0 +1,106 @@
+// Times the public interface, with the defaults that users get.
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "cases.hpp"
+#include "common/extraction.hpp"
+
+namespace bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Flags {
+  std::string data;
+  std::string json;
+  std::string device = "auto";
+  std::vector<std::string> filters = {"*"};
+  int repeats = 0;
+  bool stages = false;
+  int soak = 0;
+};
+
+std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
+  if (flags.soak > 0) return {SoakCase(flags.soak)};
+  std::vector<Case> chosen;
+  for (const auto& group : {ExtractionCases(), MatchingCases()}) {
+    for (const Case& one : group) {
+      const auto fits = [&](const std::string& filter) {
+        return fnmatch(filter.c_str(), one.name.c_str(), 0) == 0;
+      };
+      const bool wanted = std::any_of(flags.filters.begin(), flags.filters.end(), fits);
+      if (wanted && (one.runs == Runs::kAnywhere || device.IsGpu())) chosen.push_back(one);
+    }
+  }
+  if (chosen.empty()) throw std::runtime_error("--filter fits no case of this device; try 'extract/*'");
+  return chosen;
+}
+
+void Print(const std::string& name, const Row& row) {
+  std::printf("%-24s %11.1f %11.1f %11.0f %7d", name.c_str(), row.median_us, row.p95_us, row.first_us,
+              row.count);
+  for (const auto& [figure, value] : row.figures) std::printf("  %s %.2f", figure.c_str(), value);
+  std::printf("\n");
+  double sum = 0;
+  for (const cudasift::StageTime& stage : row.stages) sum += stage.microseconds;
+  for (const auto& [stage, time] : row.stages) {
+    std::printf("  %-22s %11.1f %10.0f%%\n", stage.c_str(), time, 100 * time / sum);
+  }
+}
+
+Json ToJson(const std::string& name, const Row& row) {
+  Json json = {{"name", name},         {"median_us", row.median_us}, {"count", row.count},
+               {"p95_us", row.p95_us}, {"first_us", row.first_us},   {"repeats", row.repeats}};
+  for (const auto& [figure, value] : row.figures) json[figure] = value;
+  for (const auto& [stage, time] : row.stages)
+    json["stages"].push_back({{"name", stage}, {"median_us", time}});
+  return json;
+}
+
+int Run(const Flags& flags) {
+  Bench bench{samples::ChooseDevice(flags.device), Frames(flags.data), flags.repeats, flags.stages};
+  if (bench.device.IsGpu()) gpu::Select(bench.device.Index());
+  const std::vector<Case> cases = ChooseCases(flags, bench.device);
+  const std::string device = cudasift::QueryDevice(bench.device).name;
+  std::printf("cudasift %s on %s, with frames %s%s\n", cudasift::Version(), device.c_str(),
+              flags.data.empty() ? "of its own" : "from ", flags.data.c_str());
+  std::printf("%-24s %11s %11s %11s %7s\n", "case", "median us", "95% us", "first us", "count");
+
+  Json json = {{"device", device}, {"version", cudasift::Version()}, {"cases", Json::array()}};
+  int status = 0;
+  for (const Case& one : cases) {
+    std::fflush(stdout);
+    try {
+      const Row row = one.run(bench);
+      Print(one.name, row);
+      json["cases"].push_back(ToJson(one.name, row));
+    } catch (const samples::FileError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      std::printf("%-24s FAILED: %s\n", one.name.c_str(), error.what());
+      status = samples::kJobFailed;
+    }
+  }
+  if (!flags.json.empty()) samples::WriteFile(flags.json, json.dump(2) + '\n');
+  return status;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  bench::Flags flags;
+  samples::CommandLine command_line("sift_bench", "Times the library on the host's clock, with the wait.");
+  command_line.Add("--data", flags.data, "A folder with vga.png, left.png, 1080p.png and 12mp.jpg");
+  command_line.Add("--json", flags.json, "Write the results to this file too");
+  command_line.Add("--device", flags.device, samples::kDeviceHelp);
+  command_line.Add("--filter", flags.filters, "The cases to run, by name or by a pattern such as 'match/*'");
+  command_line.Add("--repeats", flags.repeats, 0, 1000000,
+                   "Timed calls a case; 0 fills a quarter of a second");
+  command_line.Add("--stages", flags.stages, "Show each stage's share of an extraction");
+  command_line.Add("--soak", flags.soak, 0, 100000000, "Instead, watch the memory over so many frames");
+  return command_line.Run(argc, argv, [&] { return bench::Run(flags); });
+}

@@ -100,7 +100,7 @@ CUDASIFT_VECTORISED Angles PickPeaks(const Ring& ring, int most) {
 CUDASIFT_VECTORISED Angles FindAngles(const Options& options, const Pyramid& pyramid, const math::Grid& grid,
                                       const AngleWeights& weights) {
   Ring ring = Vote(AnglePatch(pyramid, grid), weights, options.method);
-  Smooth(ring, math::SmoothingPasses(options));
+  Smooth(ring, math::SmoothingPasses(options.method));
   return PickPeaks(ring, options.max_orientations);
 }
 

@@ -16,18 +16,25 @@ __device__ __forceinline__ T* DynamicShared() {
   return reinterpret_cast<T*>(dynamic_shared);
 }
 
-// Lets the next kernel's blocks start, if it was launched `early`.
-__device__ __forceinline__ void ReleaseNextKernel() {
+// Lets the next kernel's blocks start, if it was launched early, and returns once the previous kernel has
+// ended and its writes can be seen.
+__device__ __forceinline__ void FollowPreviousKernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
-// Returns once the previous kernel has ended and its writes can be seen.
-__device__ __forceinline__ void AwaitPreviousKernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+__device__ __forceinline__ float FastSqrt(float value) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+// Two halves in a word, as the tensor cores take them.
+__device__ __forceinline__ std::uint32_t Word(__half2 pair) { return reinterpret_cast<std::uint32_t&>(pair); }
+__device__ __forceinline__ __half2 Halves(std::uint32_t word) { return reinterpret_cast<__half2&>(word); }
+__device__ __forceinline__ std::uint32_t Word(float low, float high) {
+  return Word(__floats2half2_rn(low, high));
 }
 
 __device__ __forceinline__ unsigned WarpMax(unsigned value) {
@@ -48,12 +55,14 @@ __device__ __forceinline__ unsigned WarpSum(unsigned value) {
 #endif
 }
 
-// The greater of each half. Neither may be NaN.
-__device__ __forceinline__ __half2 Max2(__half2 a, __half2 b) {
-#if __CUDA_ARCH__ >= 800
-  return __hmax2(a, b);
+// The greatest of each half. None may be negative or NaN, so they are ordered as their bits are.
+__device__ __forceinline__ std::uint32_t MaxHalves(std::uint32_t a, std::uint32_t b, std::uint32_t c) {
+#if __CUDA_ARCH__ >= 900
+  return __vimax3_u16x2(a, b, c);
+#elif __CUDA_ARCH__ >= 800
+  return Word(__hmax2(Halves(a), __hmax2(Halves(b), Halves(c))));
 #else
-  return __floats2half2_rn(fmaxf(__low2float(a), __low2float(b)), fmaxf(__high2float(a), __high2float(b)));
+  return __vmaxu2(a, __vmaxu2(b, c));
 #endif
 }
 
@@ -71,15 +80,6 @@ __device__ __forceinline__ void AwaitCopies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
-}
-
-// Each lane names 16 bytes of shared memory. out[i] gets word t of those that lane 8 i + g named.
-__device__ __forceinline__ void LoadFragments(std::uint32_t (&out)[4], const void* shared) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
-               : "r"(address)
-               : "memory");
 }
 
 // sum (16 x 8) += a (16 x 32) b (32 x 8), in unsigned bytes.

@@ -2,7 +2,7 @@
 // The second is one block, which concludes. Every sum has a fixed order, so the result never varies.
 #include "device/ransac.hpp"
 
-#include "device/launch.cuh"
+#include "device/kernel.hpp"
 #include "device/ptx.cuh"
 #include "math/geometry/fundamental.hpp"
 #include "math/geometry/homography.hpp"
@@ -111,6 +111,7 @@ struct Job {
   RansacOptions options;
   math::Fit* fits;  // one a group
   float* copy;      // of the points, as a PairList
+  math::GeometryArrays out;
 };
 
 // The blocks also share out the copying of the points, which the one block of Conclude would be slow at.
@@ -133,34 +134,34 @@ __global__ void __launch_bounds__(kThreads) Search(const Job job) {
 }
 
 template <class Kind>
-__global__ void __launch_bounds__(kThreads) Conclude(const Job job, const math::GeometryArrays out) {
+__global__ void __launch_bounds__(kThreads) Conclude(const Job job) {
   __shared__ Block team;
   __shared__ math::Sample storage;
   const math::PairList all{job.copy, job.points.capacity, math::PairCount(job.points)};
-  math::Conclude<Kind>(team, storage, job.points, all, job.fits, job.options, out);
+  math::Conclude<Kind>(team, storage, job.points, all, job.fits, job.options, job.out);
 }
 
 template <class Kind>
-void LaunchBoth(const Job& job, const math::GeometryArrays& out, cudaStream_t stream) {
+void LaunchBoth(const Job& job, cudaStream_t stream) {
   const auto groups = static_cast<unsigned>(math::GroupCount(job.options));
-  Launch("ransac search", Search<Kind>, {groups, kThreads}, stream, job);
-  Launch("ransac conclude", Conclude<Kind>, {1, kThreads}, stream, job, out);
+  Kernel("ransac search", Search<Kind>, groups, kThreads, job).Launch(stream);
+  Kernel("ransac conclude", Conclude<Kind>, 1, kThreads, job).Launch(stream);
 }
 
 }  // namespace
 
-std::size_t RansacScratchBytes(int capacity, const RansacOptions& /*options*/) {
+std::size_t RansacScratchBytes(int capacity) {
   return sizeof(math::Fit) * math::kMostGroups + sizeof(float) * math::PairList::kArrays * capacity;
 }
 
 void LaunchRansac(const math::PointPairs& points, Model model, const RansacOptions& options, void* scratch,
                   const math::GeometryArrays& out, cudaStream_t stream) {
   auto* fits = static_cast<math::Fit*>(scratch);
-  const Job job{points, options, fits, reinterpret_cast<float*>(fits + math::kMostGroups)};
+  const Job job{points, options, fits, reinterpret_cast<float*>(fits + math::kMostGroups), out};
   if (model == Model::kHomography) {
-    LaunchBoth<math::Homography>(job, out, stream);
+    LaunchBoth<math::Homography>(job, stream);
   } else {
-    LaunchBoth<math::Fundamental>(job, out, stream);
+    LaunchBoth<math::Fundamental>(job, stream);
   }
 }
 

@@ -10,7 +10,7 @@
 
 namespace cudasift::device {
 
-std::size_t RansacScratchBytes(int capacity, const RansacOptions& options);
+std::size_t RansacScratchBytes(int capacity);
 
 // The options are valid, with their threshold filled in. `scratch` may hold anything.
 void LaunchRansac(const math::PointPairs& points, Model model, const RansacOptions& options, void* scratch,

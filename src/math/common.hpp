@@ -73,6 +73,14 @@ CUDASIFT_HD float FastDivide(float a, float b) {
 #endif
 }
 
+CUDASIFT_HD float FastExp(float value) {
+#ifdef __CUDA_ARCH__
+  return __expf(value);
+#else
+  return expf(value);
+#endif
+}
+
 // One instruction on either device, for values that are not NaN.
 CUDASIFT_HD float FastMax(float a, float b) {
 #ifdef __CUDA_ARCH__

@@ -55,7 +55,7 @@ CUDASIFT_HD Grid ShapeGrid(const Options& options, int octaves, const Keypoint& 
   return MakeGrid(options, octaves, point, 0.7F * 1.5F, 1.5F, 1, 0);
 }
 
-CUDASIFT_HD float ShapeWeight(float u, float v) { return expf((u * u + v * v) * (-0.5F / (3.5F * 3.5F))); }
+CUDASIFT_HD float ShapeWeight(float u, float v) { return FastExp((u * u + v * v) * (-0.5F / (3.5F * 3.5F))); }
 
 // M^(-1/4), scaled to unit area, with the ratio of M's eigenvalues held to 16.
 CUDASIFT_HD void SetShape(float xx, float xy, float yy, Keypoint& point) {
@@ -83,7 +83,7 @@ inline constexpr int kOrientationBins = 32;
 inline constexpr int kMaxOrientations = 4;
 inline constexpr float kSecondPeak = 0.8F;
 
-CUDASIFT_HD int SmoothingPasses(const Options& options) { return options.method == Method::kClassic ? 2 : 6; }
+CUDASIFT_HD constexpr int SmoothingPasses(Method method) { return method == Method::kClassic ? 2 : 6; }
 
 // kClassic's samples are one base pixel apart. It uses 11 x 11 of the gradients, so its grid is off centre.
 CUDASIFT_HD Grid OrientationGrid(const Options& options, int octaves, const Keypoint& point) {
@@ -108,7 +108,7 @@ CUDASIFT_HD constexpr float OrientationReach(Method method, float u, float v) {
 }
 
 CUDASIFT_HD float OrientationWeight(float reach, float falloff) {
-  return reach < 0 ? 0 : expf(-reach * falloff);
+  return reach < 0 ? 0 : FastExp(-reach * falloff);
 }
 
 // The vertex of the parabola through a peak and its neighbours, in [0, 2 pi).
@@ -146,7 +146,7 @@ CUDASIFT_HD Grid DescriptorGrid(const Options& options, int octaves, const Keypo
 // A tent around the cell's centre, times a Gaussian window of two cells.
 CUDASIFT_HD float CellWeight(Method method, float u, int cell) {
   const float cells = u * (1 / SamplesPerCell(method));
-  return Max(1 - fabsf(cells + 1.5F - static_cast<float>(cell)), 0.0F) * expf(cells * cells * -0.125F);
+  return Max(1 - fabsf(cells + 1.5F - static_cast<float>(cell)), 0.0F) * FastExp(cells * cells * -0.125F);
 }
 
 // The histogram is scaled to unit length and clamped here. kL2 then scales it to unit length again, and

@@ -1,0 +1,129 @@
+// A point's descriptor, by one warp.
+//
+// A cell's weight is a product of one for the row and one for the column. So with G the 16 x 16 shares of one
+// bin and W the 4 x 16 weights, that bin of all cells is W G W'. The tensor cores multiply this out, in a
+// fixed order and without atomics. Copies of W that are 0 in different places keep the bins apart.
+#pragma once
+
+#include "device/patch.cuh"
+
+namespace cudasift::device {
+
+// Lane 4 g + t has the places 4 t to 4 t + 3 of cell g / 2, in copy g % 2.
+struct CellWeights {
+  template <Method kMethod>
+  static __device__ __forceinline__ CellWeights Make() {
+    constexpr int kSide = kMethod == Method::kClassic ? math::kClassicGradients : math::kDescriptorSamples;
+    const auto weight = [&](int row) {
+      const float v = OwnedV<kSide>(row);
+      return v == -8 ? 0 : math::CellWeight(kMethod, v, Lane() / 8);
+    };
+    const std::uint32_t first = Word(weight(0), weight(1));
+    const std::uint32_t second = Word(weight(2), weight(3));
+    const bool odd = Lane() / 4 % 2 == 1;
+    return {{{odd ? 0 : first, odd ? 0 : second}, {odd ? first : 0, odd ? second : 0}}};
+  }
+
+  std::uint32_t copy[2][2];
+};
+
+// Four elements of a descriptor, from First() on.
+struct Quarter {
+  static __device__ int First() { return (Lane() / 8 * 4 + Lane() % 4) * 8 + Lane() / 4 % 2 * 4; }
+  float at[4];
+};
+
+// How much of a gradient in this direction, from -4 to 4, goes to the bin.
+__device__ __forceinline__ __half2 BinShare(__half2 octant, int bin) {
+  const auto both = [](int value) { return __float2half2_rn(static_cast<float>(value)); };
+  if (bin == 4) return __hadd2_sat(__habs2(octant), both(-3));
+  return __hsub2_sat(both(1), __habs2(__hsub2(octant, both(bin < 4 ? bin : bin - 8))));
+}
+
+__device__ __forceinline__ void AddGradients(const Gradients& gradients, const CellWeights& weights,
+                                             Quarter& histogram) {
+  float sizes[2][4];
+  float octants[2][4];
+  float largest = 1e-30F;
+  ForEachOwned([&](int column, int row) {
+    const float gu = gradients.u[column][row];
+    const float gv = gradients.v[column][row];
+    sizes[column][row] = FastSqrt(gu * gu + gv * gv);
+    octants[column][row] = math::Octant(gu, -gv);
+    largest = fmaxf(largest, sizes[column][row]);
+  });
+  const float unit = WarpLargest(largest) * 0x1p-10F;  // puts the sizes high in a half's range
+  const float scale = __fdividef(1, unit);
+
+  float rows[2][2][4] = {};  // W G: by the bin's lowest bit, and the lane's column
+#pragma unroll
+  for (int column = 0; column < 2; ++column) {
+    const float* size = sizes[column];
+    const float* octant = octants[column];
+    const __half2 size_pairs[2] = {__floats2half2_rn(size[0] * scale, size[1] * scale),
+                                   __floats2half2_rn(size[2] * scale, size[3] * scale)};
+    const __half2 octant_pairs[2] = {__floats2half2_rn(octant[0], octant[1]),
+                                     __floats2half2_rn(octant[2], octant[3])};
+#pragma unroll
+    for (int bin = 0; bin < 8; ++bin) {
+      const std::uint32_t* w = weights.copy[bin / 4];
+      const bool lower = bin / 2 % 2 == 1;
+      const std::uint32_t left[4] = {lower ? 0 : w[0], lower ? w[0] : 0, lower ? 0 : w[1], lower ? w[1] : 0};
+      const auto shares = [&](int pair) {
+        return Word(__hmul2(size_pairs[pair], BinShare(octant_pairs[pair], bin)));
+      };
+      MultiplyHalves(rows[bin % 2][column], left, shares(0), shares(1));
+    }
+  }
+
+  float cells[4] = {};
+#pragma unroll
+  for (int odd = 0; odd < 2; ++odd) {
+    const auto pair = [&](int i) { return Word(rows[odd][0][i], rows[odd][1][i]); };
+    const std::uint32_t left[4] = {pair(0), pair(2), pair(1), pair(3)};
+    MultiplyHalves(cells, left, weights.copy[odd][0], weights.copy[odd][1]);
+  }
+#pragma unroll
+  for (int i = 0; i < 4; ++i) histogram.at[i] = fmaf(cells[i], unit, histogram.at[i]);
+}
+
+__device__ __forceinline__ void Normalise(Norm norm, Quarter& values) {
+  const auto to_unit_length = [&] {
+    float squares = 0;
+    for (const float value : values.at) squares = fmaf(value, value, squares);
+    squares = WarpTotal(squares);
+    const float scale = squares > 0 ? rsqrtf(squares) : 0;
+    for (float& value : values.at) value *= scale;
+  };
+  to_unit_length();
+  for (float& value : values.at) {
+    value = fminf(value, math::kDescriptorClamp);
+    if (norm == Norm::kRootSift) value = FastSqrt(value);
+  }
+  to_unit_length();
+}
+
+template <Method kMethod>
+__device__ __forceinline__ Quarter DescribePoint(const Options& options, const Bases& bases,
+                                                 const CellWeights& weights, const Keypoint& point) {
+  float sine = 0;
+  float cosine = 0;
+  sincospif(point.angle * (2 / math::kTau), &sine, &cosine);
+  Quarter histogram{};
+#pragma unroll 1
+  for (int size = 0; size < math::PooledSizes(options); ++size) {
+    const math::Grid grid = math::DescriptorGrid(options, bases.octaves, point, size, cosine, sine);
+    const cudaTextureObject_t base = bases.textures[grid.octave];
+    if constexpr (kMethod == Method::kClassic) {
+      const float step = options.cell_width * point.scale / math::SamplesPerCell(kMethod);
+      const float pixel = __fdividef(math::OctaveUnit(options, grid.octave), step);
+      AddGradients(SampleClassicGradients(base, grid, pixel), weights, histogram);
+    } else {
+      AddGradients(SampleGradients<math::kDescriptorSamples>(base, grid), weights, histogram);
+    }
+  }
+  Normalise(options.norm, histogram);
+  return histogram;
+}
+
+}  // namespace cudasift::device

@@ -1,0 +1,68 @@
+// All bases -> candidates. A block owns a tile; see tile.cuh.
+#include "device/stages.hpp"
+#include "device/tile.cuh"
+
+namespace cudasift::device {
+namespace {
+
+constexpr int kSpreadThreads = 256;
+
+__device__ __forceinline__ unsigned CountIntoBucket(const Workspace& work, int frame, float rank) {
+  const int bucket = work.Bucket(rank);
+  return static_cast<unsigned>(atomicAdd(&work.TallyOf(frame).histogram[bucket], 1)) << kBucketBits | bucket;
+}
+
+template <class Tile>
+__global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
+    DetectTiles(const __grid_constant__ typename Tile::Job job) {
+  FollowPreviousKernel();
+  const Workspace& work = job.work;
+  const int frame = static_cast<int>(blockIdx.y);
+  DynamicShared<Tile>()->Search(job, frame, static_cast<int>(blockIdx.x), [&](const math::Candidate& found) {
+    unsigned place = 0;
+    if (job.options.spread) {
+      atomicMax(&work.CellBest(frame, found), __float_as_int(found.rank));
+    } else {
+      place = CountIntoBucket(work, frame, found.rank);
+    }
+    const int slot = atomicAdd(&work.TallyOf(frame).candidates, 1);
+    if (slot >= work.capacity) return;  // Select sees the count, and searches again
+    work.Candidates(frame)[slot] = found;
+    work.Places(frame)[slot] = place;
+  });
+}
+
+// A thread owns a candidate.
+__global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_constant__ Workspace work) {
+  FollowPreviousKernel();
+  const int frame = static_cast<int>(blockIdx.y);
+  const unsigned count = min(work.TallyOf(frame).candidates, work.capacity);
+  for (unsigned i = blockIdx.x * kSpreadThreads + threadIdx.x; i < count; i += gridDim.x * kSpreadThreads) {
+    math::Candidate& candidate = work.Candidates(frame)[i];
+    if (__float_as_int(candidate.rank) == work.CellBest(frame, candidate))
+      candidate.rank *= math::kSpreadBoost;
+    work.Places(frame)[i] = CountIntoBucket(work, frame, candidate.rank);
+  }
+}
+
+template <class Tile>
+Kernel DetectWith(const Workspace& work, const math::Recipe& recipe) {
+  const typename Tile::Job job(work, recipe);
+  return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.frames), Tile::kThreads, job, sizeof(Tile)};
+}
+
+}  // namespace
+
+Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
+  return math::WithLadder(recipe.ladder, [&](auto ladder) {
+    using Ladder = decltype(ladder);
+    return hardware.tall_tiles ? DetectWith<Tile<Ladder, kTallTile>>(work, recipe)
+                               : DetectWith<Tile<Ladder, kShortTile>>(work, recipe);
+  });
+}
+
+Kernel Spread(const Workspace& work, const Hardware& hardware) {
+  return {"spread", BoostCells, dim3(hardware.multiprocessors, work.frames), kSpreadThreads, work};
+}
+
+}  // namespace cudasift::device

@@ -1,0 +1,83 @@
+#include "device/kernel.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstdlib>
+
+#include "device/check.hpp"
+
+namespace cudasift::device {
+namespace {
+
+__global__ void Nothing() {}
+
+int Attribute(cudaDeviceAttr attribute) {
+  int index = 0;
+  int value = 0;
+  CUDASIFT_CHECK(cudaGetDevice(&index));
+  CUDASIFT_CHECK(cudaDeviceGetAttribute(&value, attribute, index));
+  return value;
+}
+
+}  // namespace
+
+void Kernel::AllowSharedMemory() const {
+  Check(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(shared_bytes_)),
+        name_);
+}
+
+void Kernel::Launch(cudaStream_t stream, bool early) const {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks_, threads_, shared_bytes_, stream, &overlap, early ? 1U : 0U};
+  void* argument = const_cast<std::byte*>(job_);
+  nvtxRangePushA(name_);
+  const cudaError_t status = cudaLaunchKernelExC(&config, function_, &argument);
+  nvtxRangePop();
+  Check(status, name_);
+}
+
+cudaKernelNodeParams Kernel::Node(void** arguments) const {
+  arguments[0] = const_cast<std::byte*>(job_);
+  return {function_, blocks_, threads_, static_cast<unsigned>(shared_bytes_), arguments, nullptr};
+}
+
+cudaGraphNode_t Kernel::AddTo(cudaGraph_t graph, cudaGraphNode_t previous,
+                              [[maybe_unused]] bool early) const {
+  void* argument = nullptr;
+  const cudaKernelNodeParams parameters = Node(&argument);
+  cudaGraphNode_t node = nullptr;
+  Check(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters), name_);
+  if (previous == nullptr) return node;
+#if CUDART_VERSION >= 13000
+  cudaGraphEdgeData edge{};
+  if (early) {
+    edge.from_port = cudaGraphKernelNodePortProgrammatic;
+    edge.type = cudaGraphDependencyTypeProgrammatic;
+  }
+  CUDASIFT_CHECK(cudaGraphAddDependencies(graph, &previous, &node, &edge, 1));
+#else
+  CUDASIFT_CHECK(cudaGraphAddDependencies(graph, &previous, &node, 1));
+#endif
+  return node;
+}
+
+void Kernel::Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const {
+  void* argument = nullptr;
+  const cudaKernelNodeParams parameters = Node(&argument);
+  Check(cudaGraphExecKernelNodeSetParams(graph, node, &parameters), name_);
+}
+
+Hardware QueryHardware() {
+  constexpr int kTwoTallTiles = 224 * 1024;
+  cudaFuncAttributes code{};
+  CUDASIFT_CHECK(cudaFuncGetAttributes(&code, Nothing));
+  return {Attribute(cudaDevAttrMultiProcessorCount),
+          Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) >= kTwoTallTiles &&
+              std::getenv("CUDASIFT_SMALL_TILES") == nullptr,
+          code.ptxVersion >= 90};
+}
+
+}  // namespace cudasift::device

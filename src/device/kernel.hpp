@@ -1,0 +1,62 @@
+// A launch as a value, which can go onto a stream or into a graph. Every kernel takes one struct.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstring>
+#include <type_traits>
+
+namespace cudasift::device {
+
+inline constexpr int kWarp = 32;
+inline constexpr unsigned kAllLanes = 0xffffffffU;
+
+class Kernel {
+ public:
+  template <class Job>
+  Kernel(const char* name, void (*function)(Job), dim3 blocks, int threads, const Job& job,
+         std::size_t shared_bytes = 0)
+      : name_(name),
+        function_(reinterpret_cast<void*>(function)),
+        blocks_(blocks),
+        threads_(threads),
+        shared_bytes_(shared_bytes) {
+    static_assert(sizeof job <= sizeof job_ && std::is_trivially_copyable_v<Job>);
+    std::memcpy(job_, &job, sizeof job);
+    if (shared_bytes > 0) AllowSharedMemory();
+  }
+
+  // With `early`, the blocks may start before the stream's previous kernel ends. That needs
+  // Hardware::starts_early, and a kernel that begins with FollowPreviousKernel.
+  void Launch(cudaStream_t stream, bool early = false) const;
+
+  // The same, as a new node behind `previous`, which may be null.
+  cudaGraphNode_t AddTo(cudaGraph_t graph, cudaGraphNode_t previous, bool early) const;
+
+  // Takes the place of an earlier launch of the same function, from the graph's next replay on.
+  void Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const;
+
+ private:
+  void AllowSharedMemory() const;
+  cudaKernelNodeParams Node(void** arguments) const;
+
+  const char* name_;
+  void* function_;
+  dim3 blocks_;
+  dim3 threads_;
+  std::size_t shared_bytes_;
+  alignas(16) std::byte job_[3072];
+};
+
+// What the shapes of the launches follow.
+struct Hardware {
+  int multiprocessors;
+  bool tall_tiles;    // two of detection's tall tiles fit into a multiprocessor's shared memory
+  bool starts_early;  // a kernel can be launched while the one before it runs
+};
+
+// Of the current GPU. Throws kNoDevice if this build has no code for it.
+Hardware QueryHardware();
+
+}  // namespace cudasift::device

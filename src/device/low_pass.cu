@@ -1,0 +1,137 @@
+// The caller's pixels -> base 0. A block owns a tile. A thread first owns one of its columns, which it
+// converts and blurs in registers, and then runs of four pixels along the rows.
+#include "device/blur.cuh"
+#include "device/ptx.cuh"
+#include "device/stages.hpp"
+
+namespace cudasift::device {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kRadius = math::kLowPassRadius;
+constexpr int kHalo = 8;
+constexpr int kWidth = kThreads - 2 * kHalo;
+constexpr int kRows = 16;
+constexpr int kColumn = kRows + 2 * kRadius;
+
+struct Job {
+  Plane base;
+  std::size_t pyramid_floats;
+  Frame* inputs;
+  int* tallies;
+  int tally_words;
+  math::Taps taps;
+  Frame frames[kMaxFrames];
+};
+
+template <class Sample, bool kColour, int kCount>
+__device__ __forceinline__ void ReadSamples(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+  const int step = kColour ? math::ChannelCount(frame.channels) : 1;
+  const auto* first = reinterpret_cast<const char*>(static_cast<const Sample*>(frame.pixels) + x * step);
+  const auto read = [&](const char* at) {
+    const auto* pixel = reinterpret_cast<const Sample*>(at);
+    return kColour ? math::Luma(pixel, frame.channels, frame.white) : math::Scaled(*pixel, frame.white);
+  };
+  const int last = frame.region.height - 1;
+  const char* row = first + math::Clamp(top, 0, last) * frame.stride;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    grey[i] = read(row);
+    if (static_cast<unsigned>(top + i) < static_cast<unsigned>(last)) row += frame.stride;
+  }
+}
+
+// kCount grey pixels from (x, top) down, with the first and the last row repeated.
+template <bool kColour, int kCount>
+__device__ __forceinline__ void ReadColumn(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+  if (frame.type == SampleType::kUint8) {
+    ReadSamples<std::uint8_t, kColour>(frame, x, top, grey);
+  } else if (frame.type == SampleType::kUint16) {
+    ReadSamples<std::uint16_t, kColour>(frame, x, top, grey);
+  } else {
+    ReadSamples<float, kColour>(frame, x, top, grey);
+  }
+}
+
+// The same in the image at twice its size, where pixel x has moved to 2 x. `top` is odd.
+template <bool kColour>
+__device__ __forceinline__ void ReadDoubledColumn(const Frame& frame, int x, int top,
+                                                  float (&grey)[kColumn]) {
+  float left[kColumn / 2 + 1];
+  float right[kColumn / 2 + 1];
+  ReadColumn<kColour>(frame, x / 2, (top - 1) / 2, left);
+  ReadColumn<kColour>(frame, min((x + 1) / 2, frame.region.width - 1), (top - 1) / 2, right);
+  const auto between = [&](int i) { return __fadd_rn(left[i], right[i]) / 2; };
+#pragma unroll
+  for (int i = 0; i < kColumn; ++i) {
+    grey[i] = i % 2 == 1 ? between(i / 2 + 1) : __fadd_rn(between(i / 2), between(i / 2 + 1)) / 2;
+  }
+}
+
+__device__ __forceinline__ void PrepareFrame(const Job& job) {
+  const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
+  if (block == 0 && threadIdx.x == 0) job.inputs[blockIdx.z] = job.frames[blockIdx.z];
+  int* words = job.tallies + static_cast<std::size_t>(blockIdx.z) * job.tally_words;
+  const unsigned step = gridDim.x * gridDim.y * kThreads;
+  for (unsigned i = block * kThreads + threadIdx.x; i < job.tally_words; i += step) words[i] = 0;
+}
+
+template <bool kUpscale, bool kColour>
+__device__ __forceinline__ void Read(const Frame& frame, int x, int top, float (&grey)[kColumn]) {
+  if constexpr (kUpscale) {
+    ReadDoubledColumn<kColour>(frame, x, top, grey);
+  } else {
+    ReadColumn<kColour>(frame, x, top, grey);
+  }
+}
+
+template <bool kUpscale>
+__global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constant__ Job job) {
+  __shared__ alignas(16) float tile[kRows][kThreads];
+  FollowPreviousKernel();
+  const Frame& frame = job.frames[blockIdx.z];
+  Plane base = job.base;
+  base.pixels += blockIdx.z * job.pyramid_floats;
+  const int thread = static_cast<int>(threadIdx.x);
+  const int left = static_cast<int>(blockIdx.x) * kWidth;
+  const int top = static_cast<int>(blockIdx.y) * kRows;
+
+  float grey[kColumn];
+  const int x = math::Clamp(left - kHalo + thread, 0, base.width - 1);
+  if (frame.channels == Channels::kGrey) {
+    Read<kUpscale, false>(frame, x, top - kRadius, grey);
+  } else {
+    Read<kUpscale, true>(frame, x, top - kRadius, grey);
+  }
+#pragma unroll
+  for (int row = 0; row < kRows; ++row)
+    tile[row][thread] = BlurPairs(grey + kRadius + row, job.taps.at, kRadius);
+  __syncthreads();
+
+  const int start = thread % kWarp * 4;
+  if (start < kWidth) {
+#pragma unroll
+    for (int turn = 0; turn < kRows; turn += kThreads / kWarp) {
+      const int row = turn + thread / kWarp;
+      float run[4 + 2 * kHalo];
+      LoadQuads(&tile[row][start], 4 + 2 * kHalo, run);
+      float quad[4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) quad[i] = BlurPairs(run + kHalo + i, job.taps.at, kRadius);
+      StoreQuad(base, left + start, top + row, quad);
+    }
+  }
+  if (job.inputs != nullptr) PrepareFrame(job);
+}
+
+}  // namespace
+
+Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const Frame* frames) {
+  Job job{work.bases[0], work.pyramid_floats, work.inputs, work.tallies, work.tally_words, taps, {}};
+  std::memcpy(job.frames, frames, work.frames * sizeof(Frame));
+  const dim3 blocks(math::DivideUp(job.base.width, kWidth), math::DivideUp(job.base.height, kRows),
+                    work.frames);
+  return {"low pass", upscale ? LowPassTiles<true> : LowPassTiles<false>, blocks, kThreads, job};
+}
+
+}  // namespace cudasift::device

@@ -1,0 +1,67 @@
+// One base -> the next. A block owns a tile of the result. A thread first owns a column of the source, which
+// it blurs at the even rows, and then four pixels of the result.
+#include "device/blur.cuh"
+#include "device/ptx.cuh"
+#include "device/stages.hpp"
+
+namespace cudasift::device {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kRows = 8;
+
+CUDASIFT_HD constexpr int Halo(int radius) { return math::RoundUp(radius, 4); }
+CUDASIFT_HD constexpr int Width(int radius) { return kThreads / 2 - Halo(radius); }
+
+struct Job {
+  Plane from;
+  Plane to;
+  std::size_t pyramid_floats;
+  math::Taps taps;
+};
+
+template <int kRadius>
+__global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ Job job) {
+  constexpr int kHalo = Halo(kRadius);
+  __shared__ alignas(16) float tile[kRows][kThreads + 4];
+  Plane from = job.from;
+  Plane to = job.to;
+  from.pixels += blockIdx.z * job.pyramid_floats;
+  to.pixels += blockIdx.z * job.pyramid_floats;
+  const int thread = static_cast<int>(threadIdx.x);
+  const int left = static_cast<int>(blockIdx.x) * Width(kRadius);
+  const int top = static_cast<int>(blockIdx.y) * kRows;
+  FollowPreviousKernel();
+
+  float column[2 * kRows + 2 * kRadius - 1];
+  LoadColumn(from, 2 * left - kHalo + thread, 2 * top - kRadius, column);
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    tile[row][thread] = BlurPairs(column + kRadius + 2 * row, job.taps.at, kRadius);
+  }
+  __syncthreads();
+
+  const int row = thread % kRows;
+  const int start = thread / kRows * 4;
+  if (start >= Width(kRadius)) return;
+  float run[8 + 2 * kHalo];
+  LoadQuads(&tile[row][2 * start], 8 + 2 * kHalo, run);
+  float quad[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) quad[i] = BlurPairs(run + kHalo + 2 * i, job.taps.at, kRadius);
+  StoreQuad(to, left + start, top + row, quad);
+}
+
+}  // namespace
+
+Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave) {
+  const Job job{work.bases[octave - 1], work.bases[octave], work.pyramid_floats, recipe.shrink};
+  return math::WithLadder(recipe.ladder, [&](auto ladder) {
+    constexpr int kRadius = decltype(ladder)::kShrinkRadius;
+    const dim3 blocks(math::DivideUp(job.to.width, Width(kRadius)), math::DivideUp(job.to.height, kRows),
+                      work.frames);
+    return Kernel("shrink", ShrinkTiles<kRadius>, blocks, kThreads, job);
+  });
+}
+
+}  // namespace cudasift::device

@@ -1,0 +1,42 @@
+// The kernels of extraction, in their order. Each begins with FollowPreviousKernel.
+#pragma once
+
+#include "device/kernel.hpp"
+#include "device/match.hpp"
+#include "device/workspace.hpp"
+
+namespace cudasift::device {
+
+// The frames, as grey and doubled if asked -> base 0. It also stores them and clears the tallies, if the
+// workspace has those.
+Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const Frame* frames);
+
+// The base before `octave` -> that base.
+Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave);
+
+// All bases -> candidates, counted into buckets unless Options::spread is set.
+Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
+
+// For Options::spread: raises the best candidate of each cell, and counts all into buckets.
+Kernel Spread(const Workspace& work, const Hardware& hardware);
+
+// Candidates -> survivors.
+Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
+
+enum class DescribeStep {
+  kSurvivors,       // survivors -> features, with one angle each
+  kOrientOnly,      // survivors -> oriented points
+  kOriented,        // oriented points -> features
+  kGiven,           // the output's keypoints -> their descriptors
+  kGivenPositions,  // the same, with new shapes and angles
+};
+
+// `textures` has each frame's bases in turn. The features go to `trial`, if it has arrays.
+Kernel Describe(const Workspace& work, const Options& options, const cudaTextureObject_t* textures,
+                DescribeStep step, const Trial& trial, const Hardware& hardware);
+
+// The trial's features, and their neighbours among themselves -> new ranks -> the best `budget` keypoints.
+Kernel RankByDistinctness(const Workspace& work, const Trial& trial, const Search& search);
+Kernel KeepDistinctive(const Workspace& work, const Trial& trial, const Search& search, int budget);
+
+}  // namespace cudasift::device

@@ -1,0 +1,231 @@
+// Detection in one tile of a base: every level, the DoG planes, their extrema and the fit, all in shared
+// memory and registers.
+//
+// A block owns the tile. A thread first owns 16 pixels of a column, then a run of 12 pixels of a row, with
+// the lanes of a warp in different rows; at last it owns one queued pixel.
+#pragma once
+
+#include <type_traits>
+
+#include "device/blur.cuh"
+#include "device/kernel.hpp"
+#include "device/ptx.cuh"
+
+namespace cudasift::device {
+
+inline constexpr int kTallTile = 32;  // rows
+inline constexpr int kShortTile = 16;
+
+template <class Ladder, int kRows>
+class Tile {
+ public:
+  static constexpr int kLevels = Ladder::kLevels;
+  static constexpr int kReach = Ladder::Radius(kLevels - 1);
+  static constexpr int kRun = 12;
+  static constexpr int kWidth = 8 * kRun;
+  static constexpr int kThreads = kRows * kWidth / kRun;
+  static constexpr int kTapSets = std::is_same_v<Ladder, math::ClassicLadder> ? math::Recipe::kTapSets : 1;
+  using Taps = float[kLevels][kReach + 1];
+
+  // The tiles of all octaves are numbered in a row. Neighbours overlap, since a rim is not searched.
+  struct Job {
+    Job(const Workspace& workspace, const math::Recipe& recipe) : work(workspace), options(recipe.options) {
+      const int border = math::Border(options);
+      for (int octave = 0; octave < work.octaves; ++octave) {
+        const Plane& base = work.bases[octave];
+        across[octave] = math::DivideUp(math::Max(base.width - 2 * border, 1), kWidth - 2);
+        const int down = math::DivideUp(math::Max(base.height - 2 * border, 1), kRows - 2);
+        first[octave + 1] = first[octave] + across[octave] * down;
+      }
+      for (int set = 0; set < kTapSets; ++set) {
+        for (int level = 0; level < kLevels; ++level) {
+          std::memcpy(taps[set][level], recipe.levels[set].level[level].at, sizeof taps[set][level]);
+        }
+      }
+    }
+    [[nodiscard]] CUDASIFT_HD int Tiles() const { return first[work.octaves]; }
+
+    Workspace work;
+    Options options;
+    int first[math::kMaxOctaves + 1] = {};
+    int across[math::kMaxOctaves] = {};
+    Taps taps[kTapSets] = {};
+  };
+
+  // Calls keep(candidate) from any of the threads. The tile lies in shared memory, and may be used again
+  // after a barrier.
+  template <class Keep>
+  __device__ __forceinline__ void Search(const Job& job, int frame, int number, const Keep& keep) {
+    int octave = 0;
+    while (number >= job.first[octave + 1]) ++octave;
+    number -= job.first[octave];
+    const int border = math::Border(job.options);
+    const int left = border - 1 + number % job.across[octave] * (kWidth - 2);
+    const int top = border - 1 + number / job.across[octave] * (kRows - 2);
+    const Plane base = job.work.Base(frame, octave);
+    const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(octave)];
+
+    if (Thread() == kThreads - 1) {
+      queued_ = 0;
+      region_ = job.work.inputs[frame].region;
+    }
+    BlurColumns(base, left, top, taps);
+    __syncthreads();
+    float dog[kPlanes][kRun];
+    BlurRows(taps, dog);
+    std::uint64_t suspects = Suspects(dog, job.options.threshold) &
+                             Searched(base.width - border - left, base.height - border - top);
+    __syncthreads();
+    Store(dog);
+
+    for (;;) {
+      const bool more = Enqueue(suspects);
+      for (int i = Thread(); i < min(queued_, kQueue); i += kThreads) {
+        math::Candidate candidate;
+        if (Examine(queue_[i], job.options, octave, left, top, candidate)) keep(candidate);
+      }
+      if (!more) return;
+      __syncthreads();
+      if (Thread() == 0) queued_ = 0;
+      __syncthreads();
+    }
+  }
+
+ private:
+  static constexpr int kPlanes = kLevels - 1;
+  static constexpr int kSearched = kPlanes - 2;
+  static constexpr int kHalo = math::RoundUp(kReach, 4);
+  static constexpr int kColumns = kWidth + 2 * kHalo;
+  static constexpr int kPitch = kColumns + 4;  // an odd number of quads: rows do not share banks
+  static constexpr int kStrip = 16;
+  static constexpr int kQueue = 512;
+
+  static __device__ int Thread() { return static_cast<int>(threadIdx.x); }
+  static __device__ int RowOf(int thread) { return thread % kRows; }
+  static __device__ int StartOf(int thread) { return thread / kRows * kRun; }
+
+  __device__ __forceinline__ void BlurColumns(const Plane& base, int left, int top, const Taps& taps) {
+    constexpr int kLanesAStrip = kThreads / (kRows / kStrip);
+    static_assert(kColumns <= kLanesAStrip);
+    const int x = Thread() % kLanesAStrip;
+    const int first_row = Thread() / kLanesAStrip * kStrip;
+    if (x >= kColumns) return;
+    float column[kStrip + 2 * kReach];
+    LoadColumn(base, left - kHalo + x, top + first_row - kReach, column);
+#pragma unroll
+    for (int row = 0; row < kStrip; ++row) {
+#pragma unroll
+      for (int level = 0; level < kLevels; ++level) {
+        const float* centre = column + kReach + row;
+        const int radius = Ladder::Radius(level);
+        planes_[level][first_row + row][x] = radius == 0 ? *centre : BlurPairs(centre, taps[level], radius);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void BlurRows(const Taps& taps, float (&dog)[kPlanes][kRun]) const {
+    float below[kRun];
+#pragma unroll
+    for (int level = 0; level < kLevels; ++level) {
+      const int radius = Ladder::Radius(level);
+      const int margin = math::RoundUp(radius, 4);
+      float run[kRun + 2 * kHalo];
+      LoadQuads(&planes_[level][RowOf(Thread())][kHalo + StartOf(Thread()) - margin], kRun + 2 * margin, run);
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) {
+        const float value = radius == 0 ? run[i] : BlurPairs(run + margin + i, taps[level], radius);
+        if (level > 0) dog[level - 1][i] = value - below[i];
+        below[i] = value;
+      }
+    }
+  }
+
+  // A bit for each pixel of the run, plane after plane, that may be an extremum. It compares magnitudes as
+  // halves, two at a time, and does not look past the run's ends. Rounding keeps their order, so none is
+  // missed.
+  static __device__ __forceinline__ std::uint64_t Suspects(const float (&dog)[kPlanes][kRun],
+                                                           float threshold) {
+    constexpr int kPairs = kRun / 2;  // pixel i with pixel i + kPairs
+    std::uint32_t sizes[kPlanes][kPairs];
+#pragma unroll
+    for (int plane = 0; plane < kPlanes; ++plane) {
+#pragma unroll
+      for (int i = 0; i < kPairs; ++i)
+        sizes[plane][i] = Word(fabsf(dog[plane][i]), fabsf(dog[plane][i + kPairs]));
+    }
+    const std::uint32_t least = Word(threshold, threshold);
+    std::uint64_t suspects = 0;
+#pragma unroll
+    for (int plane = 0; plane < kSearched; ++plane) {
+      std::uint32_t deep[kPairs + 2];
+#pragma unroll
+      for (int i = 0; i < kPairs; ++i) {
+        deep[i + 1] = MaxHalves(sizes[plane][i], sizes[plane + 1][i], sizes[plane + 2][i]);
+      }
+      deep[0] = deep[kPairs] << 16U;
+      deep[kPairs + 1] = deep[1] >> 16U;
+      std::uint32_t bits = 0;
+#pragma unroll
+      for (int i = 0; i < kPairs; ++i) {
+        const std::uint32_t wide = MaxHalves(deep[i], deep[i + 1], deep[i + 2]);
+        const std::uint32_t above = __shfl_up_sync(kAllLanes, wide, 1);
+        const std::uint32_t below = __shfl_down_sync(kAllLanes, wide, 1);
+        const std::uint32_t rival = MaxHalves(MaxHalves(above, below, wide), least, least);
+        bits |= __hge2_mask(Halves(sizes[plane + 1][i]), Halves(rival)) & (0x10001U << i);
+      }
+      suspects |= std::uint64_t{(bits | bits >> (16 - kPairs)) & ((1U << kRun) - 1)} << (plane * kRun);
+    }
+    return suspects;
+  }
+
+  // The bits of Suspects that lie inside the tile's rim, and before this column and row of it.
+  static __device__ __forceinline__ std::uint64_t Searched(int end_x, int end_y) {
+    const int row = RowOf(Thread());
+    const int start = StartOf(Thread());
+    if (row == 0 || row >= min(end_y, kRows - 1)) return 0;
+    unsigned bits = (1U << math::Clamp(min(end_x, kWidth - 1) - start, 0, kRun)) - 1;
+    if (start == 0) bits &= ~1U;
+    return bits * 0x001001001001001ULL;
+  }
+
+  __device__ __forceinline__ void Store(const float (&dog)[kPlanes][kRun]) {
+#pragma unroll
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      auto* quads = reinterpret_cast<float4*>(&planes_[plane][RowOf(Thread())][StartOf(Thread())]);
+#pragma unroll
+      for (int i = 0; i < kRun; i += 4) {
+        quads[i / 4] = {dog[plane][i], dog[plane][i + 1], dog[plane][i + 2], dog[plane][i + 3]};
+      }
+    }
+  }
+
+  // Moves suspects to the queue while it has room, and ends in a barrier. Returns whether any are left.
+  __device__ __forceinline__ bool Enqueue(std::uint64_t& suspects) {
+    if (suspects != 0) {
+      for (int slot = atomicAdd(&queued_, __popcll(suspects)); suspects != 0 && slot < kQueue; ++slot) {
+        queue_[slot] =
+            static_cast<std::uint16_t>(Thread() * 64 + __ffsll(static_cast<long long>(suspects)) - 1);
+        suspects &= suspects - 1;
+      }
+    }
+    return __syncthreads_or(suspects != 0) != 0;
+  }
+
+  __device__ __forceinline__ bool Examine(int entry, const Options& options, int octave, int left, int top,
+                                          math::Candidate& candidate) const {
+    const int plane = entry % 64 / kRun + 1;
+    const int x = StartOf(entry / 64) + entry % 64 % kRun;
+    const int y = RowOf(entry / 64);
+    const auto dog = [&](int dx, int dy, int ds) { return planes_[plane + ds][y + dy][x + dx]; };
+    return math::IsExtremum(dog, options.threshold) &&
+           math::MakeCandidate(dog, options, octave, plane, left + x, top + y, candidate) &&
+           math::Contains(region_, candidate.x, candidate.y);
+  }
+
+  alignas(16) float planes_[kLevels][kRows][kPitch];  // the blurred columns, and later the DoG
+  std::uint16_t queue_[kQueue];
+  int queued_;
+  math::Region region_;
+};
+
+}  // namespace cudasift::device

@@ -1,0 +1,33 @@
+// Sums over a warp. All lanes take part, and floats are added in a fixed order.
+#pragma once
+
+#include "device/kernel.hpp"
+#include "device/ptx.cuh"
+
+namespace cudasift::device {
+
+__device__ __forceinline__ int Lane() { return static_cast<int>(threadIdx.x) % kWarp; }
+
+__device__ __forceinline__ float WarpTotal(float value) {
+#pragma unroll
+  for (int step = kWarp / 2; step > 0; step /= 2)
+    value = __fadd_rn(value, __shfl_xor_sync(kAllLanes, value, step));
+  return value;
+}
+
+// Of values that are not negative.
+__device__ __forceinline__ float WarpLargest(float value) {
+  return __uint_as_float(WarpMax(__float_as_uint(value)));
+}
+
+// The sum over this lane and those before it.
+__device__ __forceinline__ int WarpScan(int value) {
+#pragma unroll
+  for (int step = 1; step < kWarp; step *= 2) {
+    const int before = __shfl_up_sync(kAllLanes, value, step);
+    if (Lane() >= step) value += before;
+  }
+  return value;
+}
+
+}  // namespace cudasift::device

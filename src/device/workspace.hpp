@@ -1,0 +1,139 @@
+// The GPU memory that extraction's kernels share, for a batch of images of one size.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "math/arrays.hpp"
+#include "math/extremum.hpp"
+#include "math/patch.hpp"
+#include "math/pixels.hpp"
+#include "math/ranking.hpp"
+#include "math/recipe.hpp"
+
+struct SiftPoint;
+
+namespace cudasift::device {
+
+inline constexpr int kMaxFrames = 16;
+inline constexpr int kMaxTextures = 128;  // frames x octaves
+
+// All that changes from one replay of a graph to the next. The first kernel leaves it for the others.
+struct Frame {
+  const void* pixels;
+  std::size_t stride;
+  float white;
+  SampleType type;
+  Channels channels;
+  math::Region region;
+  math::FeatureArrays out;
+  SiftPoint* sift_points;  // if not null, these are written in place of the arrays
+};
+
+struct Plane {
+  float* pixels;
+  int width;
+  int height;
+  int pitch;  // in floats
+};
+
+// Ranks are counted into buckets, the best first: 128 for each of 32 powers of two.
+inline constexpr int kBuckets = 4096;
+inline constexpr int kBucketBits = 12;
+
+// A bucket that reaches into the budget is ordered by comparing all its pairs, if it is no larger than this.
+CUDASIFT_HD int LargestBucket(int budget) { return 2048 + budget / 16; }
+
+// There is room for twice the budget and so many candidates at least. Half of it holds those of any tile.
+inline constexpr int kSpareCandidates = 4096;
+
+// A frame's counters, which the first kernel clears. After them come the angles in each group of points, and
+// the best rank in each cell of Options::spread.
+struct alignas(16) Tally {
+  int histogram[kBuckets];
+  int candidates;  // also those that found no room
+  int survivors;
+};
+
+inline constexpr int kPointsAGroup = 512;
+
+// A candidate in a bucket that reaches into the budget. The bucket's members lie together, in any order.
+struct alignas(16) Survivor {
+  math::Candidate candidate;
+  int first;
+  int count;
+};
+
+// A selected point that may become several features.
+struct OrientedPoint {
+  math::Candidate candidate;
+  float shape[4];
+  float angles[math::kMaxOrientations];
+};
+
+struct Workspace {
+  int frames;
+  int octaves;
+  Plane bases[math::kMaxOctaves];  // of frame 0
+  std::size_t pyramid_floats;      // from one frame to the next
+
+  int budget;       // features to describe
+  int capacity;     // candidates
+  int lowest_rank;  // the upper half of its bits
+  int groups;       // 0 with one angle a point
+  int tally_words;  // with the groups and the cells
+  math::SpreadGrid grid;
+
+  // Frame after frame.
+  Frame* inputs;
+  int* tallies;
+  math::Candidate* candidates;
+  unsigned* places;  // of each candidate: its bucket, and above that how many came there before it
+  Survivor* survivors;
+  OrientedPoint* oriented;
+  std::uint8_t* angle_counts;  // of the oriented points
+
+  [[nodiscard]] CUDASIFT_HD Plane Base(int frame, int octave) const {
+    Plane base = bases[octave];
+    base.pixels += frame * pyramid_floats;
+    return base;
+  }
+  [[nodiscard]] CUDASIFT_HD int MostSurvivors() const { return budget + LargestBucket(budget); }
+
+  [[nodiscard]] CUDASIFT_HD int* TallyWords(std::size_t frame) const { return tallies + frame * tally_words; }
+  [[nodiscard]] CUDASIFT_HD Tally& TallyOf(int frame) const {
+    return *reinterpret_cast<Tally*>(TallyWords(frame));
+  }
+  [[nodiscard]] CUDASIFT_HD int* GroupSums(int frame) const {
+    return TallyWords(frame) + sizeof(Tally) / sizeof(int);
+  }
+  [[nodiscard]] CUDASIFT_HD int& CellBest(int frame, const math::Candidate& candidate) const {
+    return GroupSums(frame)[groups + math::SpreadCell(grid, candidate.x, candidate.y)];
+  }
+  [[nodiscard]] CUDASIFT_HD math::Candidate* Candidates(std::size_t frame) const {
+    return candidates + frame * capacity;
+  }
+  [[nodiscard]] CUDASIFT_HD unsigned* Places(std::size_t frame) const { return places + frame * capacity; }
+  [[nodiscard]] CUDASIFT_HD Survivor* Survivors(std::size_t frame) const {
+    return survivors + frame * MostSurvivors();
+  }
+  [[nodiscard]] CUDASIFT_HD OrientedPoint* Oriented(std::size_t frame) const {
+    return oriented + frame * budget;
+  }
+  [[nodiscard]] CUDASIFT_HD std::uint8_t* AngleCounts(std::size_t frame) const {
+    return angle_counts + frame * groups * kPointsAGroup;
+  }
+
+  [[nodiscard]] CUDASIFT_HD int Bucket(float rank) const {
+    return kBuckets - 1 -
+           math::Clamp(static_cast<int>(math::Bits(rank) >> 16U) - lowest_rank, 0, kBuckets - 1);
+  }
+};
+
+// The features that Options::distinctive chooses from.
+struct Trial {
+  math::FeatureArrays features;
+  float* ranks;
+};
+
+}  // namespace cudasift::device

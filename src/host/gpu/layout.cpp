@@ -1,0 +1,95 @@
+#include "host/gpu/layout.hpp"
+
+#include <cstdint>
+
+namespace cudasift::gpu {
+namespace {
+
+constexpr std::size_t kTextureAlignment = 512;
+constexpr int kPitchAlignment = 32;  // floats
+
+// Photos have about one candidate in 100 pixels, and noise one in 50.
+constexpr int kPixelsACandidate = 16;
+
+class Carver {
+ public:
+  explicit Carver(std::byte* arena) : start_(reinterpret_cast<std::uintptr_t>(arena)) {}
+
+  template <class T>
+  void Take(T*& pointer, std::size_t count) {
+    pointer = reinterpret_cast<T*>(start_ + used_);
+    used_ += math::RoundUp(count * sizeof(T), kTextureAlignment);
+  }
+  [[nodiscard]] std::size_t Used() const { return used_; }
+
+ private:
+  std::uintptr_t start_;
+  std::size_t used_ = 0;
+};
+
+std::int64_t BasePixels(const math::PyramidShape& shape) {
+  return std::int64_t{shape.width[0]} * shape.height[0];
+}
+
+}  // namespace
+
+int MostFrames(const Options& options, int width, int height) {
+  constexpr std::int64_t kPixelsABatch = 1 << 26;
+  constexpr int kFeaturesABatch = 1 << 20;
+  if (options.distinctive) return 1;
+  const math::PyramidShape shape = math::MakePyramidShape(options, width, height);
+  const auto fit = static_cast<int>(
+      math::Min<std::int64_t>(kPixelsABatch / BasePixels(shape), kFeaturesABatch / options.max_features));
+  return math::Clamp(fit, 1, math::Min(device::kMaxFrames, device::kMaxTextures / shape.octaves));
+}
+
+Layout::Layout(const Options& options, const BatchShape& shape, const device::Hardware& hardware,
+               std::byte* pyramid, std::byte* lists) {
+  const math::PyramidShape sizes = math::MakePyramidShape(options, shape.width, shape.height);
+  const auto frames = static_cast<std::size_t>(shape.frames);
+  work.frames = shape.frames;
+  work.octaves = sizes.octaves;
+  Carver bases(pyramid);
+  for (int octave = 0; octave < sizes.octaves; ++octave) {
+    device::Plane& base = work.bases[octave];
+    base = {nullptr, sizes.width[octave], sizes.height[octave],
+            math::RoundUp(sizes.width[octave], kPitchAlignment)};
+    bases.Take(base.pixels, static_cast<std::size_t>(base.pitch) * base.height);
+  }
+  work.pyramid_floats = bases.Used() / sizeof(float);
+  pyramid_bytes = frames * bases.Used();
+
+  work.budget = math::Min(math::FeaturesToDescribe(options), math::MostFeatures(options, sizes));
+  work.capacity = math::Max(static_cast<int>(BasePixels(sizes) / kPixelsACandidate),
+                            2 * work.budget + device::kSpareCandidates);
+  work.lowest_rank = static_cast<int>(math::Bits(math::Max(options.threshold / 64, 0x1p-16F)) >> 16U);
+  work.groups = options.max_orientations > 1 ? math::DivideUp(work.budget, device::kPointsAGroup) : 0;
+  if (options.spread) work.grid = math::MakeSpreadGrid(options.max_features, shape.width, shape.height);
+  work.tally_words = math::RoundUp(static_cast<int>(sizeof(device::Tally) / sizeof(int)) + work.groups +
+                                       work.grid.columns * work.grid.rows,
+                                   4);
+
+  Carver carver(lists);
+  carver.Take(work.inputs, frames);
+  carver.Take(work.tallies, frames * work.tally_words);
+  carver.Take(work.candidates, frames * work.capacity);
+  carver.Take(work.places, frames * work.capacity);
+  carver.Take(work.survivors, frames * work.MostSurvivors());
+  carver.Take(work.oriented, work.groups > 0 ? frames * work.budget : 0);
+  carver.Take(work.angle_counts, frames * work.groups * device::kPointsAGroup);
+  if (options.distinctive) {
+    const auto count = static_cast<std::size_t>(work.budget);
+    math::FeatureArrays& features = trial.features;
+    features.capacity = work.budget;
+    carver.Take(features.summary.resident, 1);
+    carver.Take(features.keypoints, count);
+    carver.Take(features.descriptors, count * kDescriptorSize);
+    carver.Take(features.norms, count);
+    carver.Take(trial.ranks, count);
+    search.emplace(features, features, hardware);
+    carver.Take(search->neighbours, search->NeighbourCount());
+  }
+  list_bytes = carver.Used();
+}
+
+}  // namespace cudasift::gpu

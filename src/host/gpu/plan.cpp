@@ -1,0 +1,124 @@
+#include "host/gpu/plan.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstdlib>
+#include <cstring>
+
+namespace cudasift::gpu {
+
+using device::DescribeStep;
+using device::Frame;
+using device::Kernel;
+
+Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware)
+    : recipe_(recipe), layout_(layout), hardware_(hardware) {
+  for (int frame = 0; frame < layout.work.frames; ++frame) {
+    for (int octave = 0; octave < layout.work.octaves; ++octave) {
+      handles_.push_back(textures_.emplace_back(layout.work.Base(frame, octave)).Handle());
+    }
+  }
+}
+
+Kernel Plan::First(const Frame* frames) const {
+  return device::LowPass(layout_.work, recipe_.low_pass, recipe_.options.upscale, frames);
+}
+
+Kernel Plan::Describing(DescribeStep step, const device::Trial& trial) const {
+  return device::Describe(layout_.work, recipe_.options, handles_.data(), step, trial, hardware_);
+}
+
+void Plan::VisitPyramid(const Frame* frames, const Visit& visit) const {
+  visit("low pass", First(frames));
+  for (int octave = 1; octave < layout_.work.octaves; ++octave) {
+    visit("shrink", device::Shrink(layout_.work, recipe_, octave));
+  }
+}
+
+void Plan::VisitAll(const Frame* frames, const Visit& visit) const {
+  const device::Workspace& work = layout_.work;
+  const Options& options = recipe_.options;
+  const device::Trial& trial = layout_.trial;
+  VisitPyramid(frames, visit);
+  visit("detect", device::Detect(work, recipe_, hardware_));
+  if (options.spread) visit("select", device::Spread(work, hardware_));
+  visit("select", device::Select(work, recipe_, hardware_));
+  if (options.max_orientations == 1) {
+    visit("describe", Describing(DescribeStep::kSurvivors, trial));
+  } else {
+    visit("orient", Describing(DescribeStep::kOrientOnly, trial));
+    visit("describe", Describing(DescribeStep::kOriented, trial));
+  }
+  if (!layout_.search) return;
+  visit("distinctive", device::FindNeighbours(*layout_.search, false, {}));
+  visit("distinctive", device::RankByDistinctness(work, trial, *layout_.search));
+  visit("distinctive", device::KeepDistinctive(work, trial, *layout_.search, options.max_features));
+  visit("distinctive", Describing(DescribeStep::kGiven));
+}
+
+// Node by node and not by capture, which another thread's cudaDeviceSynchronize would break.
+void Plan::Build(const Frame* frames) {
+  cudaGraph_t graph = nullptr;
+  CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
+  graph_.reset(graph);
+  cudaGraphNode_t last = nullptr;
+  VisitAll(frames, [&](const char* stage, const Kernel& kernel) {
+    const bool first = last == nullptr;
+    const char* late = std::getenv("LATE");  // EXPERIMENT
+    last = kernel.AddTo(graph, last, hardware_.starts_early && !(late && std::strstr(late, stage)));
+    if (first) first_ = last;
+  });
+  cudaGraphExec_t instance = nullptr;
+  CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, 0));
+  instance_.reset(instance);
+}
+
+void Plan::Extract(const Frame* frames, cudaStream_t stream) {
+  if (std::getenv("NOGRAPH")) {  // EXPERIMENT
+    bool early = false;
+    VisitAll(frames, [&](const char* /*stage*/, const Kernel& kernel) {
+      kernel.Launch(stream, early);
+      early = true;
+    });
+    return;
+  }
+  if (instance_) {
+    First(frames).Replace(instance_.get(), first_);
+  } else {
+    Build(frames);
+  }
+  nvtxRangePushA("extract");
+  const cudaError_t status = cudaGraphLaunch(instance_.get(), stream);
+  nvtxRangePop();
+  device::Check(status, "cudaGraphLaunch");
+}
+
+void Plan::Describe(const Frame& frame, Frames frames, cudaStream_t stream) const {
+  VisitPyramid(&frame, [&](const char* /*stage*/, const Kernel& kernel) { kernel.Launch(stream); });
+  Describing(frames == Frames::kKeep ? DescribeStep::kGiven : DescribeStep::kGivenPositions).Launch(stream);
+}
+
+std::vector<StageTime> Plan::Profile(const Frame& frame, cudaStream_t stream) const {
+  std::vector<StageTime> times;
+  std::vector<Event> marks;
+  const auto mark = [&] {
+    CUDASIFT_CHECK(cudaEventRecord(marks.emplace_back(MakeEvent(cudaEventDefault)).get(), stream));
+  };
+  VisitAll(&frame, [&](const char* stage, const Kernel& kernel) {
+    if (times.empty() || times.back().name != stage) {
+      times.push_back({stage, 0});
+      mark();
+    }
+    kernel.Launch(stream);
+  });
+  mark();
+  CUDASIFT_CHECK(cudaStreamSynchronize(stream));
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    float milliseconds = 0;
+    CUDASIFT_CHECK(cudaEventElapsedTime(&milliseconds, marks[i].get(), marks[i + 1].get()));
+    times[i].microseconds = 1000.0 * milliseconds;
+  }
+  return times;
+}
+
+}  // namespace cudasift::gpu

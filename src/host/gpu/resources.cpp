@@ -1,0 +1,100 @@
+#include "host/gpu/resources.hpp"
+
+#include <string>
+
+namespace cudasift::gpu {
+namespace {
+
+template <class Allocator>
+std::byte* Allocate(const char* call, std::size_t bytes, const Allocator& allocate) {
+  void* memory = nullptr;
+  const cudaError_t status = allocate(&memory);
+  if (status != cudaSuccess) {
+    constexpr std::size_t kMegabyte = 1000000;
+    const std::string request =
+        std::string(call) + " of " + std::to_string(math::DivideUp(bytes, kMegabyte)) + " MB";
+    device::Check(status, request.c_str());
+  }
+  return static_cast<std::byte*>(memory);
+}
+
+}  // namespace
+
+OnDevice::OnDevice(int index) {
+  CUDASIFT_CHECK(cudaGetDevice(&previous_));
+  if (index == previous_) return;
+  CUDASIFT_CHECK(cudaSetDevice(index));
+  changed_ = true;
+}
+
+OnDevice::~OnDevice() {
+  if (changed_) Releaser<cudaSetDevice>()(previous_);
+}
+
+DeviceMemory AllocateDevice(std::size_t bytes) {
+  return DeviceMemory(
+      Allocate("cudaMalloc", bytes, [&](void** memory) { return cudaMalloc(memory, bytes); }));
+}
+
+DeviceMemory AllocateManaged(std::size_t bytes) {
+  return DeviceMemory(
+      Allocate("cudaMallocManaged", bytes, [&](void** memory) { return cudaMallocManaged(memory, bytes); }));
+}
+
+PinnedMemory AllocatePinned(std::size_t bytes) {
+  return PinnedMemory(Allocate("cudaHostAlloc", bytes, [&](void** memory) {
+    return cudaHostAlloc(memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+  }));
+}
+
+OwnedStream MakeStream(unsigned flags) {
+  cudaStream_t stream = nullptr;
+  CUDASIFT_CHECK(cudaStreamCreateWithFlags(&stream, flags));
+  return OwnedStream(stream);
+}
+
+Event MakeEvent(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  CUDASIFT_CHECK(cudaEventCreateWithFlags(&event, flags));
+  return Event(event);
+}
+
+bool Buffer::Reserve(std::size_t bytes) {
+  if (bytes <= bytes_) return false;
+  if (memory_) CUDASIFT_CHECK(cudaDeviceSynchronize());
+  memory_.reset();
+  bytes_ = 0;
+  memory_ = AllocateDevice(bytes);
+  bytes_ = bytes;
+  return true;
+}
+
+Texture::Texture(const device::Plane& plane) {
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypePitch2D;
+  resource.res.pitch2D = {plane.pixels,
+                          {32, 0, 0, 0, cudaChannelFormatKindFloat},
+                          static_cast<std::size_t>(plane.width),
+                          static_cast<std::size_t>(plane.height),
+                          plane.pitch * sizeof(float)};
+  cudaTextureDesc sampling{};
+  sampling.addressMode[0] = sampling.addressMode[1] = cudaAddressModeClamp;
+  sampling.filterMode = cudaFilterModeLinear;
+  CUDASIFT_CHECK(cudaCreateTextureObject(&handle_, &resource, &sampling, nullptr));
+}
+
+Texture::~Texture() {
+  if (handle_ != 0) Releaser<cudaDestroyTextureObject>()(handle_);
+}
+
+WorkStream::WorkStream()
+    : own_(MakeStream(cudaStreamDefault)), handover_(MakeEvent()), current_(own_.get()) {}
+
+void WorkStream::Set(cudaStream_t stream) {
+  if (stream == current_) return;
+  CUDASIFT_CHECK(cudaEventRecord(handover_.get(), current_));
+  CUDASIFT_CHECK(cudaStreamWaitEvent(stream, handover_.get()));
+  current_ = stream;
+}
+
+}  // namespace cudasift::gpu

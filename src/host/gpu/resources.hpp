@@ -1,0 +1,106 @@
+// Types that own CUDA's resources.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+#include "device/check.hpp"
+#include "device/workspace.hpp"
+
+namespace cudasift::gpu {
+
+// Makes a GPU the current one, and puts the caller's back.
+class OnDevice {
+ public:
+  explicit OnDevice(int index);
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice();
+
+ private:
+  int previous_ = 0;
+  bool changed_ = false;
+};
+
+template <auto kRelease>
+struct Releaser {
+  template <class Handle>
+  void operator()(Handle handle) const {
+    if (kRelease(handle) != cudaSuccess) cudaGetLastError();  // the next call fails for itself
+  }
+};
+
+using DeviceMemory = std::unique_ptr<std::byte, Releaser<cudaFree>>;
+using PinnedMemory = std::unique_ptr<std::byte, Releaser<cudaFreeHost>>;
+using OwnedStream = std::unique_ptr<CUstream_st, Releaser<cudaStreamDestroy>>;
+using Event = std::unique_ptr<CUevent_st, Releaser<cudaEventDestroy>>;
+using Graph = std::unique_ptr<CUgraph_st, Releaser<cudaGraphDestroy>>;
+using GraphInstance = std::unique_ptr<CUgraphExec_st, Releaser<cudaGraphExecDestroy>>;
+
+// An error says how much was needed.
+DeviceMemory AllocateDevice(std::size_t bytes);
+DeviceMemory AllocateManaged(std::size_t bytes);
+PinnedMemory AllocatePinned(std::size_t bytes);  // every GPU can reach it, by the same pointer
+
+OwnedStream MakeStream(unsigned flags);
+Event MakeEvent(unsigned flags = cudaEventDisableTiming);
+
+// Device memory that only grows.
+class Buffer {
+ public:
+  // Returns whether it moved, which loses the contents. Freeing waits for whatever still uses them.
+  bool Reserve(std::size_t bytes);
+
+  [[nodiscard]] std::byte* Data() const { return memory_.get(); }
+  [[nodiscard]] std::size_t Bytes() const { return bytes_; }
+
+ private:
+  DeviceMemory memory_;
+  std::size_t bytes_ = 0;
+};
+
+// Reads a plane bilinearly, with the edge pixels repeated.
+class Texture {
+ public:
+  explicit Texture(const device::Plane& plane);
+  Texture(Texture&& other) noexcept : handle_(std::exchange(other.handle_, 0)) {}
+  Texture& operator=(Texture&&) = delete;
+  ~Texture();
+
+  [[nodiscard]] cudaTextureObject_t Handle() const { return handle_; }
+
+ private:
+  cudaTextureObject_t handle_ = 0;
+};
+
+// The stream that an object works on: its own, or one of the caller's. Its own waits for the legacy default
+// stream, as the caller's plain copies and launches expect.
+class WorkStream {
+ public:
+  WorkStream();
+
+  // Later work goes behind what is queued so far.
+  void Set(cudaStream_t stream);
+  [[nodiscard]] cudaStream_t Get() const { return current_; }
+
+  // Runs `work`. If that throws, what it has queued ends first, since its outputs are about to be released.
+  template <class Work>
+  void Queue(const Work& work) const {
+    try {
+      work();
+    } catch (...) {
+      Releaser<cudaStreamSynchronize>()(current_);
+      throw;
+    }
+  }
+
+ private:
+  OwnedStream own_;
+  Event handover_;
+  cudaStream_t current_;
+};
+
+}  // namespace cudasift::gpu

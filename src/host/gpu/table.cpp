@@ -1,0 +1,123 @@
+#include "host/gpu/table.hpp"
+
+#include <new>
+
+#include "device/match.hpp"
+#include "host/backend.hpp"
+#include "host/columns.hpp"
+
+namespace cudasift::gpu {
+namespace {
+
+unsigned long long IdOf(cudaStream_t stream) {
+  unsigned long long id = 0;
+  CUDASIFT_CHECK(cudaStreamGetId(stream, &id));
+  return id;
+}
+
+}  // namespace
+
+GpuTable::GpuTable(Device device, const detail::TableShape& shape) : Table(device, shape) {
+  const OnDevice here(device.Index());
+  const std::size_t bytes = Bytes() + sizeof(math::Summary);
+  resident_ = shape.memory == Memory::kManaged ? AllocateManaged(bytes) : AllocateDevice(bytes);
+  summary_ = AllocatePinned(sizeof(math::Summary));
+  new (summary_.get()) math::Summary{};
+  written_ = MakeEvent();
+}
+
+math::SummaryOut GpuTable::Summaries() const {
+  return {reinterpret_cast<math::Summary*>(resident_.get() + Bytes()),
+          reinterpret_cast<math::Summary*>(summary_.get())};
+}
+
+const math::Summary& GpuTable::GetSummary() const {
+  if (pending_) {
+    CUDASIFT_CHECK(cudaEventSynchronize(written_.get()));
+    pending_ = false;
+  }
+  return *Summaries().host;
+}
+
+int GpuTable::MostRows() const { return pending_ ? Shape().capacity : Summaries().host->rows; }
+
+void GpuTable::OrderBefore(Stream stream) const {
+  if (!pending_) return;
+  const OnDevice here(GetDevice().Index());
+  if (IdOf(stream) != writer_) CUDASIFT_CHECK(cudaStreamWaitEvent(stream, written_.get()));
+}
+
+void GpuTable::Fill(int rows, const detail::ColumnSources& sources, Stream stream) {
+  const OnDevice here(GetDevice().Index());
+  const math::SummaryOut summary = Summaries();
+  *summary.host = {rows, 0, {}};
+  CUDASIFT_CHECK(
+      cudaMemcpyAsync(summary.resident, summary.host, sizeof *summary.host, cudaMemcpyDefault, stream));
+  for (int column = 0; column < detail::kColumns; ++column) {
+    const std::size_t bytes = static_cast<std::size_t>(rows) * Shape().row_bytes.at(column);
+    if (sources.at(column) == nullptr || bytes == 0) continue;
+    CUDASIFT_CHECK(
+        cudaMemcpyAsync(Resident<void>(column), sources.at(column), bytes, cudaMemcpyDefault, stream));
+  }
+  CUDASIFT_CHECK(cudaStreamSynchronize(stream));
+  MarkComplete();
+}
+
+void GpuTable::MarkQueued(cudaStream_t stream) {
+  CUDASIFT_CHECK(cudaEventRecord(written_.get(), stream));
+  writer_ = IdOf(stream);
+  pending_ = true;
+  mirrored_ = false;
+}
+
+void GpuTable::MarkComplete() {
+  pending_ = false;
+  mirrored_ = false;
+}
+
+const std::byte* GpuTable::HostBytes() const {
+  if (Shape().memory == Memory::kManaged) return resident_.get();
+  if (!mirrored_) {
+    const std::lock_guard lock(mutex_);
+    if (!mirrored_) CopyToHost();
+    mirrored_ = true;
+  }
+  return mirror_.get();
+}
+
+// A copy costs about as much as 100 kB more of one, so it runs on across a small gap between columns.
+void GpuTable::CopyToHost() const {
+  constexpr std::size_t kSmallGap = 100000;
+  const OnDevice here(GetDevice().Index());
+  if (!mirror_) mirror_ = AllocatePinned(Offset(detail::kNorms));
+  if (!copier_) copier_ = MakeStream(cudaStreamNonBlocking);
+  const auto rows = static_cast<std::size_t>(GetSummary().rows);
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  const auto copy = [&] {
+    CUDASIFT_CHECK(cudaMemcpyAsync(mirror_.get() + begin, resident_.get() + begin, end - begin,
+                                   cudaMemcpyDeviceToHost, copier_.get()));
+  };
+  for (int column = 0; column < detail::kNorms; ++column) {
+    if (!Has(column)) continue;
+    if (Offset(column) > end + kSmallGap) {
+      copy();
+      begin = Offset(column);
+    }
+    end = Offset(column) + rows * Shape().row_bytes.at(column);
+  }
+  copy();
+  CUDASIFT_CHECK(cudaStreamSynchronize(copier_.get()));
+}
+
+std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape) {
+  return std::make_unique<GpuTable>(device, shape);
+}
+
+void ComputeNorms(detail::Table& features) {
+  const OnDevice here(features.GetDevice().Index());
+  device::MeasureNorms(detail::FeatureArraysOf(features, features.MostRows())).Launch(nullptr);
+  CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
+}
+
+}  // namespace cudasift::gpu

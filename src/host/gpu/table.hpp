@@ -1,0 +1,45 @@
+// A table in GPU memory. Kernels write its summary to the host too, and the rows follow when first read.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "host/gpu/resources.hpp"
+#include "host/table.hpp"
+
+namespace cudasift::gpu {
+
+class GpuTable final : public detail::Table {
+ public:
+  static GpuTable& Of(detail::Table& table) { return static_cast<GpuTable&>(table); }
+
+  GpuTable(Device device, const detail::TableShape& shape);
+
+  [[nodiscard]] math::SummaryOut Summaries() const override;
+  [[nodiscard]] const math::Summary& GetSummary() const override;
+  [[nodiscard]] int MostRows() const override;
+  void OrderBefore(Stream stream) const override;
+  void Fill(int rows, const detail::ColumnSources& sources, Stream stream) override;
+
+  // The maker calls one of these once it has queued what writes the table, or has waited for that.
+  void MarkQueued(cudaStream_t stream);
+  void MarkComplete();
+
+ private:
+  [[nodiscard]] std::byte* ResidentBytes() const override { return resident_.get(); }
+  [[nodiscard]] const std::byte* HostBytes() const override;
+  void CopyToHost() const;
+
+  DeviceMemory resident_;  // the columns, and then the summary
+  PinnedMemory summary_;
+  Event written_;
+  unsigned long long writer_ = 0;  // the stream's id, which no later stream shares
+  mutable std::atomic<bool> pending_ = false;
+
+  mutable std::mutex mutex_;
+  mutable PinnedMemory mirror_;
+  mutable OwnedStream copier_;
+  mutable std::atomic<bool> mirrored_ = false;
+};
+
+}  // namespace cudasift::gpu

@@ -1,22 +1,36 @@
 // The pieces of a separable blur. Every kernel adds in this order, so all give the same bits.
 #pragma once
 
+#include <type_traits>
+
 #include "device/workspace.hpp"
 
 namespace cudasift::device {
 
-// Down a column. Filters of one column share the sums of the pairs.
-__device__ __forceinline__ float BlurPairs(const float* centre, const float* taps, int radius) {
+// Calls visit with each number under kCount, as a constant.
+template <int kCount, class Visit>
+__device__ __forceinline__ void Unrolled(const Visit& visit) {
+  if constexpr (kCount > 0) {
+    Unrolled<kCount - 1>(visit);
+    visit(std::integral_constant<int, kCount - 1>());
+  }
+}
+
+// Filters of one column share the sums of the pairs.
+template <int kRadius>
+__device__ __forceinline__ float Blur(const float* centre, const float* taps) {
+  if (kRadius == 0) return *centre;
   float sum = __fmul_rn(centre[0], taps[0]);
 #pragma unroll
-  for (int i = 1; i <= radius; ++i) sum = fmaf(__fadd_rn(centre[-i], centre[i]), taps[i], sum);
+  for (int i = 1; i <= kRadius; ++i) sum = fmaf(__fadd_rn(centre[-i], centre[i]), taps[i], sum);
   return sum;
 }
 
 // From aligned shared memory to registers.
-__device__ __forceinline__ void LoadQuads(const float* from, int count, float* to) {
+template <int kCount>
+__device__ __forceinline__ void LoadQuads(const float* from, float* to) {
 #pragma unroll
-  for (int i = 0; i < count; i += 4) {
+  for (int i = 0; i < kCount; i += 4) {
     const float4 quad = *reinterpret_cast<const float4*>(from + i);
     to[i] = quad.x;
     to[i + 1] = quad.y;

@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
   const Workspace& work = job.work;
   const DescribeStep step = job.step;
   const int frame = static_cast<int>(blockIdx.y);
-  const int warp = __shfl_sync(kAllLanes, static_cast<int>(threadIdx.x) / kWarp, 0);
+  const int warp = Uniform(static_cast<int>(threadIdx.x) / kWarp);
   const Bases bases{job.textures + frame * work.octaves, work.octaves};
   const CellWeights weights = CellWeights::Make<kMethod>();
   FollowPreviousKernel();
@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
   const bool on_trial = job.trial.ranks != nullptr;
   const math::FeatureArrays& out = on_trial ? job.trial.features : work.inputs[frame].out;
   const bool given = step >= DescribeStep::kGiven;
-  int count = given ? out.summary.resident->rows : work.TallyOf(frame).survivors;
+  int count = Uniform(given ? out.summary.resident->rows : work.TallyOf(frame).survivors);
   const bool leader = blockIdx.x == 0 && threadIdx.x == 0;
   if (leader && !given && (step == DescribeStep::kSurvivors || count == 0)) {
     WriteCount(out.summary, min(count, work.budget));
@@ -102,11 +102,11 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
       angles = {work.AngleCounts(frame)[index], oriented.angles[Lane() % math::kMaxOrientations]};
       row = AnglesBefore(work, frame, index);
       if (index == count - 1 && Lane() == 0) WriteCount(out.summary, min(row + angles.count, work.budget));
-      angles.count = min(angles.count, work.budget - row);
+      angles.count = Uniform(min(angles.count, work.budget - row));
     } else {
       const Survivor survivor = work.Survivors(frame)[index];
       candidate = survivor.candidate;
-      row = PlaceOf(work.Survivors(frame), survivor, index);
+      row = Uniform(PlaceOf(work.Survivors(frame), survivor, index));
       if (row >= work.budget) continue;
     }
     if (!given) {

@@ -16,7 +16,7 @@ struct CellWeights {
     constexpr int kSide = kMethod == Method::kClassic ? math::kClassicGradients : math::kDescriptorSamples;
     const auto weight = [&](int row) {
       const float v = OwnedV<kSide>(row);
-      return v == -8 ? 0 : math::CellWeight(kMethod, v, Lane() / 8);
+      return math::CellWeight(kMethod, v, Lane() / 8);
     };
     const std::uint32_t first = Word(weight(0), weight(1));
     const std::uint32_t second = Word(weight(2), weight(3));
@@ -48,7 +48,7 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
   ForEachOwned([&](int column, int row) {
     const float gu = gradients.u[column][row];
     const float gv = gradients.v[column][row];
-    sizes[column][row] = FastSqrt(gu * gu + gv * gv);
+    sizes[column][row] = math::FastSqrt(gu * gu + gv * gv);
     octants[column][row] = math::Octant(gu, -gv);
     largest = fmaxf(largest, sizes[column][row]);
   });
@@ -98,7 +98,7 @@ __device__ __forceinline__ void Normalise(Norm norm, Quarter& values) {
   to_unit_length();
   for (float& value : values.at) {
     value = fminf(value, math::kDescriptorClamp);
-    if (norm == Norm::kRootSift) value = FastSqrt(value);
+    if (norm == Norm::kRootSift) value = math::FastSqrt(value);
   }
   to_unit_length();
 }
@@ -113,7 +113,7 @@ __device__ __forceinline__ Quarter DescribePoint(const Options& options, const B
 #pragma unroll 1
   for (int size = 0; size < math::PooledSizes(options); ++size) {
     const math::Grid grid = math::DescriptorGrid(options, bases.octaves, point, size, cosine, sine);
-    const cudaTextureObject_t base = bases.textures[grid.octave];
+    const cudaTextureObject_t base = bases.Of(grid);
     if constexpr (kMethod == Method::kClassic) {
       const float step = options.cell_width * point.scale / math::SamplesPerCell(kMethod);
       const float pixel = __fdividef(math::OctaveUnit(options, grid.octave), step);

@@ -104,8 +104,7 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
     Read<kUpscale, true>(frame, x, top - kRadius, grey);
   }
 #pragma unroll
-  for (int row = 0; row < kRows; ++row)
-    tile[row][thread] = BlurPairs(grey + kRadius + row, job.taps.at, kRadius);
+  for (int row = 0; row < kRows; ++row) tile[row][thread] = Blur<kRadius>(grey + kRadius + row, job.taps.at);
   __syncthreads();
 
   const int start = thread % kWarp * 4;
@@ -114,10 +113,10 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
     for (int turn = 0; turn < kRows; turn += kThreads / kWarp) {
       const int row = turn + thread / kWarp;
       float run[4 + 2 * kHalo];
-      LoadQuads(&tile[row][start], 4 + 2 * kHalo, run);
+      LoadQuads<4 + 2 * kHalo>(&tile[row][start], run);
       float quad[4];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) quad[i] = BlurPairs(run + kHalo + i, job.taps.at, kRadius);
+      for (int i = 0; i < 4; ++i) quad[i] = Blur<kRadius>(run + kHalo + i, job.taps.at);
       StoreQuad(base, left + start, top + row, quad);
     }
   }

@@ -8,7 +8,7 @@ namespace cudasift::device {
 __device__ __forceinline__ void FitShape(const Options& options, const Bases& bases, Keypoint& point) {
   constexpr int kSide = math::kShapeSamples;
   const math::Grid grid = math::ShapeGrid(options, bases.octaves, point);
-  const Gradients gradients = SampleGradients<kSide>(bases.textures[grid.octave], grid);
+  const Gradients gradients = SampleGradients<kSide>(bases.Of(grid), grid);
   float xx = 0;
   float xy = 0;
   float yy = 0;
@@ -49,7 +49,7 @@ __device__ __forceinline__ float Vote(const Gradients& gradients, float falloff,
     const float gu = gradients.u[column][row];
     const float gv = gradients.v[column][row];
     const float reach = math::OrientationReach(kMethod, OwnedU<kSide>(column), OwnedV<kSide>(row));
-    votes[column][row] = math::OrientationWeight(reach, falloff) * FastSqrt(gu * gu + gv * gv);
+    votes[column][row] = math::OrientationWeight(reach, falloff) * math::FastSqrt(gu * gu + gv * gv);
     largest = fmaxf(largest, votes[column][row]);
   });
   const float scale = __fdividef(0x1p21F, WarpLargest(largest));
@@ -119,7 +119,7 @@ __device__ __forceinline__ Angles Orient(const Options& options, const Bases& ba
   if (options.upright) return {1, 0};
 
   const math::Grid grid = math::OrientationGrid(options, bases.octaves, point);
-  const Gradients gradients = SampleGradients<math::kOrientationSamples>(bases.textures[grid.octave], grid);
+  const Gradients gradients = SampleGradients<math::kOrientationSamples>(bases.Of(grid), grid);
   const float height = Vote<kMethod>(gradients, math::OrientationFalloff(options, grid, point), ring);
   const Angles angles = PickPeaks(height, math::SmoothingPasses(kMethod), options.max_orientations);
   point.angle = __shfl_sync(kAllLanes, angles.own, 0);

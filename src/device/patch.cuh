@@ -96,6 +96,10 @@ __device__ __forceinline__ Gradients SampleClassicGradients(cudaTextureObject_t 
 
 // An image's bases, as a warp sees them.
 struct Bases {
+  [[nodiscard]] __device__ cudaTextureObject_t Of(const math::Grid& grid) const {
+    return textures[Uniform(grid.octave)];
+  }
+
   const cudaTextureObject_t* textures;
   int octaves;
 };

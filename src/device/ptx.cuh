@@ -25,11 +25,6 @@ __device__ __forceinline__ void FollowPreviousKernel() {
 #endif
 }
 
-__device__ __forceinline__ float FastSqrt(float value) {
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
-  return value;
-}
-
 // Two halves in a word, as the tensor cores take them.
 __device__ __forceinline__ std::uint32_t Word(__half2 pair) { return reinterpret_cast<std::uint32_t&>(pair); }
 __device__ __forceinline__ __half2 Halves(std::uint32_t word) { return reinterpret_cast<__half2&>(word); }

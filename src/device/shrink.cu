@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ 
   LoadColumn(from, 2 * left - kHalo + thread, 2 * top - kRadius, column);
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
-    tile[row][thread] = BlurPairs(column + kRadius + 2 * row, job.taps.at, kRadius);
+    tile[row][thread] = Blur<kRadius>(column + kRadius + 2 * row, job.taps.at);
   }
   __syncthreads();
 
@@ -45,10 +45,10 @@ __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ 
   const int start = thread / kRows * 4;
   if (start >= Width(kRadius)) return;
   float run[8 + 2 * kHalo];
-  LoadQuads(&tile[row][2 * start], 8 + 2 * kHalo, run);
+  LoadQuads<8 + 2 * kHalo>(&tile[row][2 * start], run);
   float quad[4];
 #pragma unroll
-  for (int i = 0; i < 4; ++i) quad[i] = BlurPairs(run + kHalo + 2 * i, job.taps.at, kRadius);
+  for (int i = 0; i < 4; ++i) quad[i] = Blur<kRadius>(run + kHalo + 2 * i, job.taps.at);
   StoreQuad(to, left + start, top + row, quad);
 }
 

@@ -114,30 +114,29 @@ class Tile {
     LoadColumn(base, left - kHalo + x, top + first_row - kReach, column);
 #pragma unroll
     for (int row = 0; row < kStrip; ++row) {
-#pragma unroll
-      for (int level = 0; level < kLevels; ++level) {
-        const float* centre = column + kReach + row;
-        const int radius = Ladder::Radius(level);
-        planes_[level][first_row + row][x] = radius == 0 ? *centre : BlurPairs(centre, taps[level], radius);
-      }
+      Unrolled<kLevels>([&](auto level) {
+        constexpr int kLevel = decltype(level)::value;
+        planes_[kLevel][first_row + row][x] =
+            Blur<Ladder::Radius(kLevel)>(column + kReach + row, taps[kLevel]);
+      });
     }
   }
 
   __device__ __forceinline__ void BlurRows(const Taps& taps, float (&dog)[kPlanes][kRun]) const {
     float below[kRun];
-#pragma unroll
-    for (int level = 0; level < kLevels; ++level) {
-      const int radius = Ladder::Radius(level);
-      const int margin = math::RoundUp(radius, 4);
-      float run[kRun + 2 * kHalo];
-      LoadQuads(&planes_[level][RowOf(Thread())][kHalo + StartOf(Thread()) - margin], kRun + 2 * margin, run);
+    Unrolled<kLevels>([&](auto level) {
+      constexpr int kLevel = decltype(level)::value;
+      constexpr int kMargin = math::RoundUp(Ladder::Radius(kLevel), 4);
+      float run[kRun + 2 * kMargin];
+      LoadQuads<kRun + 2 * kMargin>(&planes_[kLevel][RowOf(Thread())][kHalo + StartOf(Thread()) - kMargin],
+                                    run);
 #pragma unroll
       for (int i = 0; i < kRun; ++i) {
-        const float value = radius == 0 ? run[i] : BlurPairs(run + margin + i, taps[level], radius);
-        if (level > 0) dog[level - 1][i] = value - below[i];
+        const float value = Blur<Ladder::Radius(kLevel)>(run + kMargin + i, taps[kLevel]);
+        if constexpr (kLevel > 0) dog[kLevel - 1][i] = value - below[i];
         below[i] = value;
       }
-    }
+    });
   }
 
   // A bit for each pixel of the run, plane after plane, that may be an extremum. It compares magnitudes as

@@ -73,6 +73,15 @@ CUDASIFT_HD float FastDivide(float a, float b) {
 #endif
 }
 
+CUDASIFT_HD float FastSqrt(float value) {
+#ifdef __CUDA_ARCH__
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return sqrtf(value);
+#endif
+}
+
 CUDASIFT_HD float FastExp(float value) {
 #ifdef __CUDA_ARCH__
   return __expf(value);

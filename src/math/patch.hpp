@@ -62,9 +62,9 @@ CUDASIFT_HD void SetShape(float xx, float xy, float yy, Keypoint& point) {
   const float inverse_trace = FastDivide(1, xx + yy + 1e-30F);
   const float along = (xx - yy) * inverse_trace;
   const float across = 2 * xy * inverse_trace;
-  const float gap = sqrtf(along * along + across * across);
+  const float gap = FastSqrt(along * along + across * across);
   const float held = Min(gap, 15.0F / 17);
-  const float stretch = sqrtf(sqrtf(sqrtf(FastDivide(1 + held, 1 - held))));
+  const float stretch = FastSqrt(FastSqrt(FastSqrt(FastDivide(1 + held, 1 - held))));
   const float mean = (stretch + FastDivide(1, stretch)) / 2;
   const float skew = FastDivide(stretch - mean, gap + 1e-30F);
   point.shape[0] = mean - skew * along;

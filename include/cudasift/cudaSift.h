@@ -25,13 +25,11 @@ struct SiftPoint {
   float data[128];
 };
 
-// Both forms have one layout, so one build of the library serves both.
 struct SiftData {
   int numPts;
   int maxPts;
 #ifdef MANAGEDMEM
   SiftPoint* m_data;
-  SiftPoint* m_data_on_device;  // InitSiftData makes it the same pointer
 #else
   SiftPoint* h_data;
   SiftPoint* d_data;
@@ -43,20 +41,19 @@ CUDASIFT_API void InitCuda(int devNum = 0);
 // RTAB-Map's form. False if there is no usable GPU.
 CUDASIFT_API bool InitCuda(int devNum, bool print);
 
-// With MANAGEDMEM the last two arguments are ignored.
-#ifdef MANAGEDMEM
-inline namespace cudasift_managed {
-CUDASIFT_API void InitSiftData(SiftData& data, int num = 1024, bool host = false, bool dev = true);
-}
-#else
-CUDASIFT_API void InitSiftData(SiftData& data, int num = 1024, bool host = false, bool dev = true);
-#endif
-CUDASIFT_API void FreeSiftData(SiftData& data);
-CUDASIFT_API void PrintSiftData(SiftData& data);
-
 // The arena for ExtractSift: the pyramid of an image up to this size. Null may be freed.
 CUDASIFT_API float* AllocSiftTempMemory(int width, int height, int numOctaves, bool scaleUp = false);
 CUDASIFT_API void FreeSiftTempMemory(float* memoryTmp);
+
+// The library has what follows once for each form of SiftData.
+#ifdef MANAGEDMEM
+inline namespace cudasift_managed {
+#endif
+
+// With MANAGEDMEM the last two arguments are ignored.
+CUDASIFT_API void InitSiftData(SiftData& data, int num = 1024, bool host = false, bool dev = true);
+CUDASIFT_API void FreeSiftData(SiftData& data);
+CUDASIFT_API void PrintSiftData(SiftData& data);
 
 // Fills siftData with the strongest maxPts points of img.d_data, best first, and returns when they are there.
 // `initBlur` is applied first, and `thresh` is in the pixels' own units.
@@ -77,6 +74,10 @@ CUDASIFT_API double MatchSiftData(SiftData& data1, SiftData& data2);
 // milliseconds.
 CUDASIFT_API double FindHomography(SiftData& data, float* homography, int* numMatches, int numLoops = 1000,
                                    float minScore = 0.85F, float maxAmbiguity = 0.95F, float thresh = 5.0F);
+
+#ifdef MANAGEDMEM
+}  // namespace cudasift_managed
+#endif
 
 // Repeated least squares on the host's points. Sets each match_error, in pixels, and returns the inliers. A
 // program may define its own.

@@ -14,9 +14,8 @@ using Ring = std::array<float, kBins>;
 
 AngleWeights WeighAngles(const Options& options, const math::Grid& grid, const Keypoint& point) {
   const float falloff = math::OrientationFalloff(options, grid, point);
-  return AnglePatch::Weights([&](float u, float v) {
-    return math::OrientationWeight(math::OrientationReach(options.method, u, v), falloff);
-  });
+  return AnglePatch::Weights(
+      [&](float u, float v) { return math::OrientationWeight(options.method, u, v, falloff); });
 }
 
 CUDASIFT_VECTORISED void FitShape(const Pyramid& pyramid, const math::Grid& grid, const float* weights,

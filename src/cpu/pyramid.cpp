@@ -25,13 +25,13 @@ template <class Sample>
 CUDASIFT_VECTORISED void ConvertRow(const ImageView& image, const void* row, float* __restrict grey) {
   const auto* samples = static_cast<const Sample*>(row);
   const int width = image.width;
-  const float white = image.white;
+  const math::Gain gain = math::GainOf(image.white);
   const Channels channels = image.channels;
   const std::ptrdiff_t step = math::ChannelCount(channels);
   if (step == 1) {
-    for (int x = 0; x < width; ++x) grey[x] = math::Scaled(samples[x], white);
+    for (int x = 0; x < width; ++x) grey[x] = math::Scaled(samples[x], gain);
   } else {
-    for (int x = 0; x < width; ++x) grey[x] = math::Luma(samples + step * x, channels, white);
+    for (int x = 0; x < width; ++x) grey[x] = math::Luma(samples + step * x, channels, gain);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "device/ptx.cuh"
 #include "device/workspace.hpp"
 
 namespace cudasift::device {
@@ -46,7 +47,7 @@ __device__ __forceinline__ void LoadColumn(const Plane& plane, int x, int top, f
   if (top >= 0 && top + kCount <= plane.height) {
     pixel += static_cast<std::size_t>(top) * plane.pitch;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) column[i] = pixel[i * plane.pitch];
+    for (int i = 0; i < kCount; ++i) column[i] = *Advance(pixel, plane.pitch, i * sizeof(float));
   } else {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {

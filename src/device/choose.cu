@@ -36,16 +36,14 @@ __device__ __forceinline__ unsigned ExchangeCounts(const Search& search, int cou
 __global__ void __launch_bounds__(kThreads) ChooseRows(const __grid_constant__ Job job) {
   __shared__ int in_warp[kWarps];
   __shared__ int in_earlier_blocks[kWarps];
-  FollowPreviousKernel();
   const Search& search = job.search;
+  const int rows = search.a.summary.resident->rows;  // older than the search
+  FollowPreviousKernel();
   const int row = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
   const int warp = static_cast<int>(threadIdx.x) / kWarp;
-  Neighbours found{};
-  bool kept = row < search.a.summary.resident->rows;
-  if (kept) {
-    found = search.Of(row);
-    kept = math::Passes(job.rule, found.best, found.second);
-  }
+  const bool real = row < rows;
+  const Neighbours found = real ? search.Of(row) : Neighbours{};
+  bool kept = real && math::Passes(job.rule, found.best, found.second);
   if (kept && job.rule.mutual)
     kept = search.stamped.words[found.index] == search.stamped.Word(found.best, row);
 

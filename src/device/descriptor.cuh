@@ -14,10 +14,8 @@ struct CellWeights {
   template <Method kMethod>
   static __device__ __forceinline__ CellWeights Make() {
     constexpr int kSide = kMethod == Method::kClassic ? math::kClassicGradients : math::kDescriptorSamples;
-    const auto weight = [&](int row) {
-      const float v = OwnedV<kSide>(row);
-      return math::CellWeight(kMethod, v, Lane() / 8);
-    };
+    const Owned<kSide> owned;
+    const auto weight = [&](int row) { return math::CellWeight(kMethod, owned.V(row), Lane() / 8); };
     const std::uint32_t first = Word(weight(0), weight(1));
     const std::uint32_t second = Word(weight(2), weight(3));
     const bool odd = Lane() / 4 % 2 == 1;

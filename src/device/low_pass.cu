@@ -26,18 +26,26 @@ struct Job {
 
 template <class Sample, bool kColour, int kCount>
 __device__ __forceinline__ void ReadSamples(const Frame& frame, int x, int top, float (&grey)[kCount]) {
-  const int step = kColour ? math::ChannelCount(frame.channels) : 1;
-  const auto* first = reinterpret_cast<const char*>(static_cast<const Sample*>(frame.pixels) + x * step);
-  const auto read = [&](const char* at) {
-    const auto* pixel = reinterpret_cast<const Sample*>(at);
-    return kColour ? math::Luma(pixel, frame.channels, frame.white) : math::Scaled(*pixel, frame.white);
-  };
+  const Channels channels = frame.channels;
+  const math::Gain gain = frame.gain;
+  const std::size_t stride = frame.stride;
   const int last = frame.region.height - 1;
-  const char* row = first + math::Clamp(top, 0, last) * frame.stride;
+  const Sample* first =
+      static_cast<const Sample*>(frame.pixels) + x * (kColour ? math::ChannelCount(channels) : 1);
+  const char* row = reinterpret_cast<const char*>(first) + math::Clamp(top, 0, last) * stride;
+  const auto read = [&] {
+    const auto* pixel = reinterpret_cast<const Sample*>(row);
+    return kColour ? math::Luma(pixel, channels, gain) : math::Scaled(__ldg(pixel), gain);
+  };
+  if (!kColour && top >= 0 && top + kCount <= last) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i, row += stride) grey[i] = read();
+    return;
+  }
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    grey[i] = read(row);
-    if (static_cast<unsigned>(top + i) < static_cast<unsigned>(last)) row += frame.stride;
+    grey[i] = read();
+    row += static_cast<unsigned>(top + i) < static_cast<unsigned>(last) ? stride : 0;
   }
 }
 

@@ -49,13 +49,18 @@ struct Search {
   [[nodiscard]] std::size_t NeighbourCount() const { return static_cast<std::size_t>(parts) * a.capacity; }
   [[nodiscard]] std::size_t WordCount() const;
 
+  // Loads all parts before it merges any, to wait for memory once.
   [[nodiscard]] CUDASIFT_HD Neighbours Of(int row) const {
-    Neighbours all = neighbours[row];
-    for (int part = 1; part < parts; ++part)
-      all.Merge(neighbours[static_cast<std::size_t>(part) * a.capacity + row]);
-    return all;
+    Neighbours each[kMostParts];
+    for (int part = 0; part < kMostParts; ++part) {
+      each[part] = {math::kNoDistance, math::kNoDistance, 0};
+      if (part < parts) each[part] = neighbours[static_cast<std::size_t>(part) * a.capacity + row];
+    }
+    for (int part = 1; part < kMostParts; ++part) each[0].Merge(each[part]);
+    return each[0];
   }
 
+  static constexpr int kMostParts = 16;
   math::FeatureArrays a;
   math::FeatureArrays b;
   int parts;

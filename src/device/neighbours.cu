@@ -17,7 +17,6 @@ constexpr int kChunks = kDescriptorSize / 16;
 constexpr int kPlaceBits = 8;
 constexpr int kPlaceMask = (1 << kPlaceBits) - 1;
 constexpr int kNoKey = INT_MAX;
-constexpr int kMostParts = 16;
 
 struct Job {
   Search search;

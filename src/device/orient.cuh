@@ -9,12 +9,13 @@ __device__ __forceinline__ void FitShape(const Options& options, const Bases& ba
   constexpr int kSide = math::kShapeSamples;
   const math::Grid grid = math::ShapeGrid(options, bases.octaves, point);
   const Gradients gradients = SampleGradients<kSide>(bases.Of(grid), grid);
+  const Owned<kSide> owned;
   float xx = 0;
   float xy = 0;
   float yy = 0;
   ForEachOwned([&](int column, int row) {
-    const float u = OwnedU<kSide>(column);
-    const float v = OwnedV<kSide>(row);
+    const float u = owned.U(column);
+    const float v = owned.V(row);
     const float gu = gradients.u[column][row];
     const float gv = gradients.v[column][row];
     const float weight = fmaxf(fabsf(u), fabsf(v)) < kSide / 2 - 1 ? math::ShapeWeight(u, v) : 0;
@@ -43,13 +44,14 @@ __device__ __forceinline__ float Vote(const Gradients& gradients, float falloff,
   bins[Lane()] = {};
   if (Lane() == 0) bins[kBins] = {};
 
+  const Owned<kSide> owned;
   float votes[2][4];
   float largest = 1e-30F;
   ForEachOwned([&](int column, int row) {
     const float gu = gradients.u[column][row];
     const float gv = gradients.v[column][row];
-    const float reach = math::OrientationReach(kMethod, OwnedU<kSide>(column), OwnedV<kSide>(row));
-    votes[column][row] = math::OrientationWeight(reach, falloff) * math::FastSqrt(gu * gu + gv * gv);
+    const float weight = math::OrientationWeight(kMethod, owned.U(column), owned.V(row), falloff);
+    votes[column][row] = weight * math::FastSqrt(gu * gu + gv * gv);
     largest = fmaxf(largest, votes[column][row]);
   });
   const float scale = __fdividef(0x1p21F, WarpLargest(largest));

@@ -22,15 +22,15 @@ __device__ __forceinline__ void ForEachOwned(const Visit& visit) {
   }
 }
 
-// Where such a place lies, from the centre of a grid of kSide samples.
+// Where those places lie, from the centre of a grid of kSide samples.
 template <int kSide>
-__device__ __forceinline__ float OwnedU(int column) {
-  return static_cast<float>(Lane() / 4 * 2) + (static_cast<float>(column) - (kSide - 1) / 2.0F);
-}
-template <int kSide>
-__device__ __forceinline__ float OwnedV(int row) {
-  return static_cast<float>(Lane() % 4 * 4) + (static_cast<float>(row) - (kSide - 1) / 2.0F);
-}
+struct Owned {
+  [[nodiscard]] __device__ float U(int column) const { return left + static_cast<float>(column); }
+  [[nodiscard]] __device__ float V(int row) const { return top + static_cast<float>(row); }
+
+  float left = Unhoisted(static_cast<float>(Lane() / 4 * 2) - (kSide - 1) / 2.0F);
+  float top = Unhoisted(static_cast<float>(Lane() % 4 * 4) - (kSide - 1) / 2.0F);
+};
 
 __device__ __forceinline__ float Sample(cudaTextureObject_t base, const math::Grid& grid, float u, float v) {
   return tex2D<float>(base, fmaf(v, grid.vx, fmaf(u, grid.ux, grid.x + 0.5F)),
@@ -40,10 +40,10 @@ __device__ __forceinline__ float Sample(cudaTextureObject_t base, const math::Gr
 // From a grid of 16 or 17 samples a side. Those on the grid's rim are finite, but have no meaning.
 template <int kSide>
 __device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, const math::Grid& grid) {
+  const Owned<kSide> owned;
   float own[2][4];
-  ForEachOwned([&](int column, int row) {
-    own[column][row] = Sample(base, grid, OwnedU<kSide>(column), OwnedV<kSide>(row));
-  });
+  ForEachOwned(
+      [&](int column, int row) { own[column][row] = Sample(base, grid, owned.U(column), owned.V(row)); });
   float rim = 0;  // the last column in the lower lanes, and the last row in the upper
   if constexpr (kSide == 17) {
     const auto along = static_cast<float>(Lane() % 16 - 8);
@@ -84,10 +84,11 @@ __device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, c
 // kClassic's: each from four samples of its own, `reach` samples away.
 __device__ __forceinline__ Gradients SampleClassicGradients(cudaTextureObject_t base, const math::Grid& grid,
                                                             float reach) {
+  const Owned<math::kClassicGradients> owned;
   Gradients gradients;
   ForEachOwned([&](int column, int row) {
-    const float u = OwnedU<math::kClassicGradients>(column);
-    const float v = OwnedV<math::kClassicGradients>(row);
+    const float u = owned.U(column);
+    const float v = owned.V(row);
     gradients.u[column][row] = Sample(base, grid, u + reach, v) - Sample(base, grid, u - reach, v);
     gradients.v[column][row] = Sample(base, grid, u, v + reach) - Sample(base, grid, u, v - reach);
   });

@@ -6,7 +6,7 @@
 
 namespace cudasift::device {
 
-__device__ __forceinline__ int Lane() { return static_cast<int>(threadIdx.x) % kWarp; }
+__device__ __forceinline__ int Lane() { return static_cast<int>(threadIdx.x % kWarp); }
 
 // Shows the compiler that all lanes hold the same value. Without that it wraps each texture fetch in a loop.
 __device__ __forceinline__ int Uniform(int value) { return __shfl_sync(kAllLanes, value, 0); }

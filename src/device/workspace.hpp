@@ -22,7 +22,7 @@ inline constexpr int kMaxTextures = 128;  // frames x octaves
 struct Frame {
   const void* pixels;
   std::size_t stride;
-  float white;
+  math::Gain gain;
   SampleType type;
   Channels channels;
   math::Region region;

@@ -31,20 +31,6 @@ std::size_t CheckedStride(const char* name, std::size_t stride, std::size_t row_
   return stride;
 }
 
-void CheckSize(int width, int height, bool upscale) {
-  const auto size = [&] { return "the image is " + std::to_string(width) + " x " + std::to_string(height); };
-  if (width <= 0 || height <= 0) Reject(size() + ": it has no pixels");
-  const int longest = upscale ? kMaxSide / 2 : kMaxSide;
-  if (std::max(width, height) > longest) {
-    throw Error(ErrorCode::kLimitExceeded, size() + ", but a side may be at most " + std::to_string(longest) +
-                                               (upscale ? " with upscaling" : ""));
-  }
-  if (std::int64_t{width} * height > kMaxPixels) {
-    throw Error(ErrorCode::kLimitExceeded,
-                size() + ", but may have at most " + std::to_string(kMaxPixels) + " pixels");
-  }
-}
-
 }  // namespace
 
 void Reject(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
@@ -63,6 +49,20 @@ void RequireCount(const char* name, std::ptrdiff_t count, int limit) {
   if (count > limit) {
     throw Error(ErrorCode::kLimitExceeded, std::string(name) + " is " + std::to_string(count) +
                                                ", but may be at most " + std::to_string(limit));
+  }
+}
+
+void CheckSize(int width, int height, bool upscale) {
+  const auto size = [&] { return "the image is " + std::to_string(width) + " x " + std::to_string(height); };
+  if (width <= 0 || height <= 0) Reject(size() + ": it has no pixels");
+  const int longest = upscale ? kMaxSide / 2 : kMaxSide;
+  if (std::max(width, height) > longest) {
+    throw Error(ErrorCode::kLimitExceeded, size() + ", but a side may be at most " + std::to_string(longest) +
+                                               (upscale ? " with upscaling" : ""));
+  }
+  if (std::int64_t{width} * height > kMaxPixels) {
+    throw Error(ErrorCode::kLimitExceeded,
+                size() + ", but may have at most " + std::to_string(kMaxPixels) + " pixels");
   }
 }
 

@@ -27,6 +27,7 @@ void RequireEnum(const char* name, Enum value, Enum last) {
   RequireRange(name, static_cast<int>(value), 0, static_cast<int>(last));
 }
 
+void CheckSize(int width, int height, bool upscale);
 const Options& Checked(const Options& options);
 ImageView Checked(const ImageView& image, const Options& options);
 RansacOptions Checked(const RansacOptions& options, Model model);

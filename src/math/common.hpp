@@ -99,6 +99,14 @@ CUDASIFT_HD float FastMax(float a, float b) {
 #endif
 }
 
+CUDASIFT_HD float FastMin(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fminf(a, b);
+#else
+  return Min(a, b);
+#endif
+}
+
 CUDASIFT_HD float InverseSqrt(float value) {
 #ifdef __CUDA_ARCH__
   return rsqrtf(value);
@@ -111,7 +119,7 @@ CUDASIFT_HD float InverseSqrt(float value) {
 CUDASIFT_HD float Octant(float x, float y) {
   const float ax = fabsf(x);
   const float ay = fabsf(y);
-  const float t = FastDivide(ay < ax ? ay : ax, (ay < ax ? ax : ay) + 1e-30F);
+  const float t = FastDivide(FastMin(ax, ay), FastMax(ax, ay) + 1e-30F);
   const float t2 = t * t;
   float angle = t * (1.2722345F + t2 * (-0.4089300F + t2 * (0.1862245F + t2 * -0.0495290F)));
   angle = ay > ax ? 2 - angle : angle;

@@ -99,16 +99,13 @@ CUDASIFT_HD float OrientationFalloff(const Options& options, const Grid& grid, c
   return FastDivide(0.5F, sigma * sigma);
 }
 
-// The squared distance of a gradient from the point, in samples; negative where the gradient is left out.
-CUDASIFT_HD constexpr float OrientationReach(Method method, float u, float v) {
-  if (method != Method::kClassic) return u * u + v * v <= 7.1F * 7.1F ? u * u + v * v : -1;
-  u += 0.5F;
-  v += 0.5F;
-  return u * u <= 25 && v * v <= 25 ? u * u + v * v : -1;
-}
-
-CUDASIFT_HD float OrientationWeight(float reach, float falloff) {
-  return reach < 0 ? 0 : FastExp(-reach * falloff);
+CUDASIFT_HD float OrientationWeight(Method method, float u, float v, float falloff) {
+  if (method == Method::kClassic) {
+    u += 0.5F;
+    v += 0.5F;
+  }
+  const bool inside = method == Method::kClassic ? FastMax(u * u, v * v) <= 25 : u * u + v * v <= 7.1F * 7.1F;
+  return inside ? FastExp(u * u * -falloff) * FastExp(v * v * -falloff) : 0;
 }
 
 // The vertex of the parabola through a peak and its neighbours, in [0, 2 pi).

@@ -17,26 +17,35 @@ CUDASIFT_HD int PixelBytes(const ImageView& image) {
   return SampleBytes(image.type) * ChannelCount(image.channels);
 }
 
+// 255 / white, as the sum of two floats.
+struct Gain {
+  float high;
+  float low;
+};
+
+inline Gain GainOf(float white) {
+  const float high = 255 / white;
+  return {high, static_cast<float>(255.0 / white - high)};
+}
+
 // The same picture in any of the three types gives the same values, to the bit.
-CUDASIFT_HD float Scaled(std::uint8_t sample, float white) {
-  return static_cast<float>(sample) * (255 / white);
+CUDASIFT_HD float Scaled(std::uint8_t sample, Gain gain) { return static_cast<float>(sample) * gain.high; }
+CUDASIFT_HD float Scaled(std::uint16_t sample, Gain gain) {
+  return fmaf(static_cast<float>(sample), gain.high, static_cast<float>(sample) * gain.low);
 }
-CUDASIFT_HD float Scaled(std::uint16_t sample, float white) {
-  return static_cast<float>(sample) * 255 / white;
-}
-CUDASIFT_HD float Scaled(float sample, float white) {
+CUDASIFT_HD float Scaled(float sample, Gain gain) {
   constexpr float kLargest = 1e11F;  // the subpixel fit cubes it
-  const float value = sample * (255 / white);
+  const float value = sample * gain.high;
   return fabsf(value) <= kLargest ? value : 0;
 }
 
 // Written around green, so that three equal channels give that value exactly.
 template <class Sample>
-CUDASIFT_HD float Luma(const Sample* pixel, Channels channels, float white) {
+CUDASIFT_HD float Luma(const Sample* pixel, Channels channels, Gain gain) {
   const bool red_first = channels == Channels::kRgb || channels == Channels::kRgba;
-  const float first = Scaled(pixel[0], white);
-  const float green = Scaled(pixel[1], white);
-  const float third = Scaled(pixel[2], white);
+  const float first = Scaled(pixel[0], gain);
+  const float green = Scaled(pixel[1], gain);
+  const float third = Scaled(pixel[2], gain);
   return green + 0.299F * ((red_first ? first : third) - green) +
          0.114F * ((red_first ? third : first) - green);
 }

@@ -80,7 +80,7 @@ Image Facade(int width, int height, std::uint32_t seed) {
   const Image window = Texture(kWindow, kWindow, seed + 1);
   return Paint(width, height, [&](int x, int y) {
     const bool glass = x % kBay < kWindow && y % kBay < kWindow;
-    return Rounded(glass ? Mix(128, window.At(x % kBay, y % kBay), 1.5) : Mix(128, wall.At(x, y), 0.6));
+    return Rounded(glass ? Mix(128, window.At(x % kBay, y % kBay), 1.5) : Mix(128, wall.At(x, y), 0.5));
   });
 }
 

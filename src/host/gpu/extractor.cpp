@@ -159,7 +159,7 @@ class GpuExtractor final : public detail::ExtractBackend {
       Frame& frame = frames_.at(i);
       frame = {image.data,
                image.stride,
-               image.white,
+               math::GainOf(image.white),
                image.type,
                image.channels,
                {nullptr, image.mask_stride, image.width, image.height},

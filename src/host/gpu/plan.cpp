@@ -2,9 +2,6 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include <cstdlib>
-#include <cstring>
-
 namespace cudasift::gpu {
 
 using device::DescribeStep;
@@ -61,12 +58,16 @@ void Plan::Build(const Frame* frames) {
   cudaGraph_t graph = nullptr;
   CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
   graph_.reset(graph);
+  first_ = nullptr;
   cudaGraphNode_t last = nullptr;
-  VisitAll(frames, [&](const char* stage, const Kernel& kernel) {
-    const bool first = last == nullptr;
-    const char* late = std::getenv("LATE");  // EXPERIMENT
-    last = kernel.AddTo(graph, last, hardware_.starts_early && !(late && std::strstr(late, stage)));
-    if (first) first_ = last;
+  bool after_tiles = false;
+  VisitAll(frames, [&](const char* /*stage*/, const Kernel& kernel) {
+    // Blocks that start early inherit the split between cache and shared memory, so one that needs less of
+    // the second waits for a larger cache.
+    const bool early = hardware_.starts_early && (kernel.SharedBytes() > 0 || !after_tiles);
+    after_tiles = kernel.SharedBytes() > 0;
+    last = kernel.AddTo(graph, last, early);
+    if (first_ == nullptr) first_ = last;
   });
   cudaGraphExec_t instance = nullptr;
   CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, 0));
@@ -74,14 +75,6 @@ void Plan::Build(const Frame* frames) {
 }
 
 void Plan::Extract(const Frame* frames, cudaStream_t stream) {
-  if (std::getenv("NOGRAPH")) {  // EXPERIMENT
-    bool early = false;
-    VisitAll(frames, [&](const char* /*stage*/, const Kernel& kernel) {
-      kernel.Launch(stream, early);
-      early = true;
-    });
-    return;
-  }
   if (instance_) {
     First(frames).Replace(instance_.get(), first_);
   } else {

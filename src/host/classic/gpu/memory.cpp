@@ -1,0 +1,134 @@
+// CudaSift's device selection, images and points.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "host/backend.hpp"
+#include "host/classic/gpu/context.hpp"
+#include "host/validate.hpp"
+
+using namespace cudasift;
+using classic::Milliseconds;
+
+namespace {
+
+void Release(CudaImage& image) {
+  if (image.d_internalAlloc) gpu::Releaser<cudaFree>()(image.d_data);
+  if (image.h_internalAlloc) std::free(image.h_data);
+  if (image.t_data != nullptr) gpu::Releaser<cudaFreeArray>()(reinterpret_cast<cudaArray_t>(image.t_data));
+  image.d_data = image.h_data = image.t_data = nullptr;
+  image.d_internalAlloc = image.h_internalAlloc = false;
+}
+
+// Pageable rows may still be on their way when cudaMemcpy2D returns.
+double CopyRows(const CudaImage& image, float* to, int to_pitch, const float* from, int from_pitch) {
+  classic::CurrentGpu();
+  if (to == nullptr || from == nullptr) detail::Reject("the CudaImage lacks its host or its device memory");
+  return Milliseconds([&] {
+    CUDASIFT_CHECK(cudaMemcpy2D(to, to_pitch * sizeof(float), from, from_pitch * sizeof(float),
+                                image.width * sizeof(float), image.height, cudaMemcpyDefault));
+    CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
+  });
+}
+
+int ClampedIndex(int index) { return std::max(std::min(index, gpu::Count() - 1), 0); }
+
+}  // namespace
+
+bool InitCuda(int devNum, bool print) {
+  const int index = ClampedIndex(devNum);
+  if (!gpu::WhyUnusable(index).empty()) return false;
+  CUDASIFT_CHECK(cudaSetDevice(index));
+  if (!print) return true;
+  int kilohertz = 0;
+  int bits = 0;
+  CUDASIFT_CHECK(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, index));
+  CUDASIFT_CHECK(cudaDeviceGetAttribute(&bits, cudaDevAttrGlobalMemoryBusWidth, index));
+  std::printf("GPU %d: %s, with a memory bandwidth of %.0f GB/s\n", index, gpu::Query(index).name.c_str(),
+              2.0 * kilohertz * bits / 8e6);
+  return true;
+}
+
+void InitCuda(int devNum) {
+  if (!InitCuda(devNum, true)) classic::NeedGpu(gpu::WhyUnusable(ClampedIndex(devNum)));
+}
+
+CudaImage::~CudaImage() { Release(*this); }
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the members have those names
+void CudaImage::Allocate(int w, int h, int p, bool withHost, float* devMem, float* hostMem) {
+  classic::CurrentGpu();
+  detail::RequireRange("the image's width", w, 1, kMaxSide);
+  detail::RequireRange("the image's height", h, 1, 7.0 * kMaxSide);  // it may hold LaplaceMulti's planes
+  if (devMem != nullptr) detail::RequireRange("the image's pitch", p, w, 1 << 28);
+  const bool keeps_device = devMem != nullptr && devMem == d_data && std::exchange(d_internalAlloc, false);
+  const bool keeps_host = hostMem != nullptr && hostMem == h_data && std::exchange(h_internalAlloc, false);
+  Release(*this);
+  width = w;
+  height = h;
+  pitch = devMem == nullptr ? iAlignUp(w, 128) : p;
+  d_data = devMem;
+  h_data = hostMem;
+  d_internalAlloc = keeps_device;
+  h_internalAlloc = keeps_host;
+  if (devMem == nullptr) {
+    d_data = reinterpret_cast<float*>(gpu::AllocateDevice(sizeof(float) * pitch * h).release());
+    d_internalAlloc = true;
+  }
+  if (withHost && hostMem == nullptr) {
+    h_data = static_cast<float*>(std::malloc(sizeof(float) * pitch * h));
+    if (h_data == nullptr) throw Error(ErrorCode::kOutOfMemory, "too little host memory for the image");
+    h_internalAlloc = true;
+  }
+}
+
+double CudaImage::Download() { return h_data == nullptr ? 0 : CopyRows(*this, d_data, pitch, h_data, width); }
+double CudaImage::Readback() { return CopyRows(*this, h_data, width, d_data, pitch); }
+
+double CudaImage::InitTexture() {
+  classic::CurrentGpu();
+  return Milliseconds([&] {
+    const cudaChannelFormatDesc format{32, 0, 0, 0, cudaChannelFormatKindFloat};
+    cudaArray_t array = nullptr;
+    CUDASIFT_CHECK(cudaMallocArray(&array, &format, pitch, height));
+    CUDASIFT_CHECK(
+        cudaFreeArray(reinterpret_cast<cudaArray_t>(std::exchange(t_data, reinterpret_cast<float*>(array)))));
+  });
+}
+
+double CudaImage::CopyToTexture(CudaImage& dst, bool host) {
+  classic::CurrentGpu();
+  const float* from = host ? h_data : d_data;
+  if (dst.t_data == nullptr) detail::Reject("CopyToTexture needs InitTexture first");
+  if (from == nullptr) detail::Reject("CopyToTexture has no pixels to copy");
+  return Milliseconds([&] {
+    CUDASIFT_CHECK(cudaMemcpy2DToArray(reinterpret_cast<cudaArray_t>(dst.t_data), 0, 0, from,
+                                       sizeof(float) * (host ? width : pitch), sizeof(float) * width, height,
+                                       cudaMemcpyDefault));
+    CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
+  });
+}
+
+namespace cudasift::classic {
+
+SiftPoint* AllocatePoints(int count, bool managed) {
+  CurrentGpu();
+  const std::size_t bytes = sizeof(SiftPoint) * std::max(count, 1);
+  return reinterpret_cast<SiftPoint*>(
+      (managed ? gpu::AllocateManaged(bytes) : gpu::AllocateDevice(bytes)).release());
+}
+
+// Programs free their points in destructors, and at exit.
+void FreeOnDevice(void* memory) {
+  if (memory != nullptr) gpu::Releaser<cudaFree>()(memory);
+}
+
+std::vector<SiftPoint> ReadPoints(const Points& points) {
+  CurrentGpu();
+  CheckPoints(points);
+  std::vector<SiftPoint> list(points.count);
+  CUDASIFT_CHECK(cudaMemcpy(list.data(), points.device, list.size() * sizeof(SiftPoint), cudaMemcpyDefault));
+  return list;
+}
+
+}  // namespace cudasift::classic

@@ -1,0 +1,2 @@
+#define MANAGEDMEM
+#include "host/classic/sift_data.inc"

@@ -1,0 +1,1 @@
+#include "host/classic/sift_data.inc"

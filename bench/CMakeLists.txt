@@ -2,10 +2,10 @@
 
 find_package(nlohmann_json 3.9 REQUIRED)
 
-add_executable(sift_bench sift_bench.cpp harness.cpp frames.cpp extraction_cases.cpp matching_cases.cpp
-  ${PROJECT_SOURCE_DIR}/tests/support/images.cpp)
+add_executable(sift_bench sift_bench.cpp harness.cpp frames.cpp extraction_cases.cpp classic_cases.cpp
+  matching_cases.cpp colmap_cases.cpp ${PROJECT_SOURCE_DIR}/tests/support/images.cpp)
 target_include_directories(sift_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(sift_bench PRIVATE sift_common nlohmann_json::nlohmann_json)
+target_link_libraries(sift_bench PRIVATE sift_database nlohmann_json::nlohmann_json)
 if(CUDASIFT_WITH_CUDA)
   target_sources(sift_bench PRIVATE gpu.cu)
   target_link_libraries(sift_bench PRIVATE CUDA::cudart_static)

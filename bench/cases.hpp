@@ -8,7 +8,11 @@
 namespace bench {
 
 std::vector<Case> ExtractionCases();
+std::vector<Case> ClassicCases();
 std::vector<Case> MatchingCases();
+
+// Decodes, extracts and matches so many photos, as sift_colmap does.
+std::vector<Case> ColmapCases(int photos);
 
 // Extracts so many frames of mixed sizes, and reports the memory in use before and after.
 Case SoakCase(int frames);

@@ -13,6 +13,14 @@ struct Source {
   int height;
 };
 
+const Source& SourceOf(const std::string& name) {
+  static const std::map<std::string, Source> sources = {{"vga", {"vga.png", 640, 480}},
+                                                        {"left", {"left.png", 1280, 960}},
+                                                        {"1080p", {"1080p.png", 1920, 1080}},
+                                                        {"12mp", {"12mp.jpg", 4000, 3000}}};
+  return sources.at(name);
+}
+
 support::Image Packed(const cudasift::ImageView& view) {
   support::Image frame(view.width, view.height);
   for (int y = 0; y < view.height; ++y) {
@@ -46,12 +54,14 @@ Placed Place(const support::Image& frame, cudasift::Device device, decltype(gpu:
 }  // namespace
 
 const support::Image& Frames::Get(const std::string& name) {
-  static const std::map<std::string, Source> sources = {{"vga", {"vga.png", 640, 480}},
-                                                        {"left", {"left.png", 1280, 960}},
-                                                        {"1080p", {"1080p.png", 1920, 1080}},
-                                                        {"12mp", {"12mp.jpg", 4000, 3000}}};
-  if (loaded_.count(name) == 0) loaded_.emplace(name, Load(folder_, sources.at(name)));
+  if (loaded_.count(name) == 0) loaded_.emplace(name, Load(folder_, SourceOf(name)));
   return loaded_.at(name);
+}
+
+samples::Image Frames::InColour(const std::string& name) {
+  if (!folder_.empty())
+    return samples::ReadImage(samples::fs::path(folder_) / SourceOf(name).file, samples::Colour::kKeep);
+  return {Get(name).View(), {}, {}};
 }
 
 const support::Image& Frames::SecondView(const std::string& name) {

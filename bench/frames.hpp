@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "common/image_file.hpp"
 #include "cudasift/sift.hpp"
 #include "gpu.hpp"
 #include "support/images.hpp"
@@ -21,6 +22,9 @@ class Frames {
 
   // That frame seen from a little elsewhere, by SecondViewOf.
   const support::Image& SecondView(const std::string& name);
+
+  // As its file has it.
+  samples::Image InColour(const std::string& name);
 
  private:
   std::string folder_;

@@ -21,12 +21,14 @@ struct Flags {
   int repeats = 0;
   bool stages = false;
   int soak = 0;
+  int photos = 0;
 };
 
 std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
   if (flags.soak > 0) return {SoakCase(flags.soak)};
+  if (flags.photos > 0) return ColmapCases(flags.photos);
   std::vector<Case> chosen;
-  for (const auto& group : {ExtractionCases(), MatchingCases()}) {
+  for (const auto& group : {ExtractionCases(), ClassicCases(), MatchingCases()}) {
     for (const Case& one : group) {
       const auto fits = [&](const std::string& filter) {
         return fnmatch(filter.c_str(), one.name.c_str(), 0) == 0;
@@ -102,5 +104,6 @@ int main(int argc, char** argv) {
                    "Timed calls a case; 0 fills a quarter of a second");
   command_line.Add("--stages", flags.stages, "Show each stage's share of an extraction");
   command_line.Add("--soak", flags.soak, 0, 100000000, "Instead, watch the memory over so many frames");
+  command_line.Add("--photos", flags.photos, 0, 10000, "Instead, time sift_colmap's work on so many photos");
   return command_line.Run(argc, argv, [&] { return bench::Run(flags); });
 }

@@ -22,6 +22,8 @@ TEST_CASE("A budget gives exactly the first of all features", "[quick]") {
     CHECK(best.Size() == std::min(budget, all.Size()));
     CHECK(IsPrefix(best, all));
   }
+  CHECK(std::is_sorted(all.Keypoints(), all.Keypoints() + all.Size(),
+                       [](const Keypoint& a, const Keypoint& b) { return a.rank > b.rank; }));
 }
 
 TEST_CASE("More extrema, or more equal ranks, than any buffer holds lose none of the best", "[quick]") {

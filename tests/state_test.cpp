@@ -69,7 +69,8 @@ TEST_CASE("A keypoint gets the same bytes extracted, described in a list, and al
   CHECK(extractor.Describe(image.View(), nullptr, 0).Size() == 0);
 
   std::vector<Keypoint> bare = KeypointsOf(all);
-  for (Keypoint& point : bare) point = {point.x, point.y, point.scale, 1, point.response};
+  for (Keypoint& point : bare)
+    point = {point.x, point.y, point.scale, 1, point.response, {2, 0, 0, 0.5}, point.rank};
   CHECK(SameBytes(all, extractor.Describe(image.View(), bare.data(), all.Size(), Frames::kEstimate)));
 }
 

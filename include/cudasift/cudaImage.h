@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "version.h"
+#include "cudasift_version.h"
 
 class CUDASIFT_API CudaImage {
  public:

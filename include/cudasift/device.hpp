@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cudasift/version.h"
+#include "cudasift/cudasift_version.h"
 
 struct CUstream_st;
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "cudasift/version.h"
+#include "cudasift/cudasift_version.h"
 
 namespace cudasift {
 

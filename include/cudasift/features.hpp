@@ -19,6 +19,7 @@ struct Keypoint {
   float response = 0;  // the difference of Gaussians: negative for a bright blob, positive for a dark one
   // Row by row, with determinant 1. The patch point p lies at (x, y) + scale * shape * rotation(angle) * p.
   float shape[4] = {1, 0, 0, 1};
+  float rank = 0;  // what the features are ordered by, the greatest first; see Options
 };
 
 // The keypoints of one image and their descriptors, best first. See Result for lifetime and waiting.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "cudasift/version.h"
+#include "cudasift/cudasift_version.h"
 
 namespace cudasift {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "cudasift/cudasift_version.h"
 #include "cudasift/device.hpp"
-#include "cudasift/version.h"
 
 namespace cudasift {
 

@@ -7,6 +7,7 @@
 //   auto geometry = matcher.Verify(matcher.Match(a, b), cudasift::Model::kHomography);
 #pragma once
 
+#include "cudasift/cudasift_version.h"
 #include "cudasift/device.hpp"
 #include "cudasift/error.hpp"
 #include "cudasift/extractor.hpp"
@@ -17,4 +18,4 @@
 #include "cudasift/matcher.hpp"
 #include "cudasift/matches.hpp"
 #include "cudasift/options.hpp"
-#include "cudasift/version.h"
+#include "cudasift/split.hpp"

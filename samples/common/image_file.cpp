@@ -1,5 +1,7 @@
 #include "common/image_file.hpp"
 
+#include <tiffio.h>
+
 #include <algorithm>
 #include <fstream>
 #include <limits>
@@ -12,8 +14,6 @@
 
 namespace samples {
 namespace {
-
-std::string SizeText(int width, int height) { return std::to_string(width) + " x " + std::to_string(height); }
 
 std::string LimitsText() {
   return "the limits are " + std::to_string(cudasift::kMaxSide) + " a side and " +
@@ -32,7 +32,8 @@ class RasterLimit : public cv::MatAllocator {
     const int height = sizes[0];
     const int width = dims == 2 ? sizes[1] : 1;
     const bool raster = std::min(width, height) > 1;  // decoders keep their buffers in a row or a column
-    if (raster && std::int64_t{width} * height > cudasift::kMaxPixels) {
+    if (raster && (std::int64_t{width} * height > cudasift::kMaxPixels ||
+                   std::max(width, height) > cudasift::kMaxSide)) {
       throw cudasift::Error(cudasift::ErrorCode::kLimitExceeded,
                             "is too large at " + SizeText(width, height) + ": " + LimitsText());
     }
@@ -44,8 +45,10 @@ class RasterLimit : public cv::MatAllocator {
   void deallocate(cv::UMatData* data) const override { cv::Mat::getStdAllocator()->deallocate(data); }
 };
 
-// Throws unless the file is an image that OpenCV knows. Returns whether it is a JPEG.
-bool CheckFormat(const fs::path& file) {
+enum class Format { kJpeg, kTiff, kOther };
+
+// Throws unless the file is an image that OpenCV knows.
+Format CheckFormat(const fs::path& file) {
   std::error_code error;
   const fs::file_status status = fs::status(file, error);
   if (error) throw SystemError(file, "read", error.value());
@@ -56,7 +59,19 @@ bool CheckFormat(const fs::path& file) {
   const int first = stream.get();
   if (stream.eof()) throw FileError(file, "is empty");
   if (!cv::haveImageReader(file)) throw FileError(file, "is not an image in a known format");
-  return first == 0xFF && stream.get() == 0xD8;
+  const int second = stream.get();
+  if (first == 0xFF && second == 0xD8) return Format::kJpeg;
+  return first == second && (first == 'I' || first == 'M') ? Format::kTiff : Format::kOther;
+}
+
+// OpenCV turns a TIFF as its tag says, whatever it is asked.
+void TurnBack(const fs::path& file, cv::Mat& pixels) {
+  const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(TIFFOpen(file.c_str(), "r"), TIFFClose);
+  std::uint16_t orientation = ORIENTATION_TOPLEFT;
+  if (tiff) TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &orientation);
+  const int mirror = (orientation - 1) % 4;  // none, left to right, both, top to bottom
+  if (mirror > 0) cv::flip(pixels, pixels, mirror == 1 ? 1 : mirror == 2 ? -1 : 0);
+  if (orientation >= ORIENTATION_LEFTTOP) cv::transpose(pixels, pixels);
 }
 
 // OpenCV fills the rest of a cut-off JPEG with grey and reports success. This walks to the end marker, past
@@ -76,7 +91,8 @@ bool ReachesEndMarker(std::string_view jpeg) {
 
 cv::Mat Decode(const fs::path& file, Colour colour) {
   static const RasterLimit limit;
-  const bool jpeg = CheckFormat(file);
+  const Format format = CheckFormat(file);
+  const bool jpeg = format == Format::kJpeg;
   // Other decoders each make grey in their own way, so that is left to the library.
   const int channels = jpeg && colour == Colour::kOptional ? cv::IMREAD_GRAYSCALE : cv::IMREAD_ANYCOLOR;
   cv::Mat pixels;
@@ -90,6 +106,7 @@ cv::Mat Decode(const fs::path& file, Colour colour) {
   }
   if (jpeg && !ReachesEndMarker(ReadFile(file))) throw FileError(file, "is cut off: the JPEG has no end");
   if (pixels.empty()) throw FileError(file, "cannot be decoded: it is cut off or damaged");
+  if (format == Format::kTiff) TurnBack(file, pixels);
   return pixels;
 }
 
@@ -109,6 +126,8 @@ float GuessWhite(const cv::Mat& pixels) {
 }
 
 }  // namespace
+
+std::string SizeText(int width, int height) { return std::to_string(width) + " x " + std::to_string(height); }
 
 Image ReadImage(const fs::path& file, Colour colour) {
   cv::Mat pixels = Decode(file, colour);

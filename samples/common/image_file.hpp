@@ -15,6 +15,8 @@ struct Image {
   std::shared_ptr<const void> mask;
 };
 
+std::string SizeText(int width, int height);
+
 // A JPEG stores its grey apart from its colours, and decodes faster without them.
 enum class Colour { kOptional, kKeep };
 

@@ -68,6 +68,13 @@ Image Warp(const Image& image, const cudasift::Matrix3& homography) {
   return ImageOf(warped, image.view.white);
 }
 
+std::vector<float> GreyFloats(const Image& image) {
+  cv::Mat floats;
+  PixelsOf(image).convertTo(floats, CV_32F, 255 / image.view.white);
+  if (floats.channels() > 1) cv::cvtColor(floats, floats, cv::COLOR_BGR2GRAY);
+  return {floats.begin<float>(), floats.end<float>()};
+}
+
 Image DrawLinks(const Image& a, const Image& b, const std::vector<Link>& links) {
   const Panel left(a, 0);
   const Panel right(b, left.Area().width);

@@ -14,6 +14,9 @@ Image Shrink(const Image& image, int longest);
 // An image of the same size that shows the point p of this one at homography x p.
 Image Warp(const Image& image, const cudasift::Matrix3& homography);
 
+// Packed rows, on which white is 255.
+std::vector<float> GreyFloats(const Image& image);
+
 // One point in two images.
 struct Link {
   float a_x;

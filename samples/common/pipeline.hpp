@@ -21,12 +21,15 @@ inline int CoreCount() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
-// Calls make(0) to make(count - 1) on its own threads, at most two results a thread ahead of Next().
+// Calls make(0) to make(count - 1) on its own threads, at most `ahead` results, or two a thread, ahead of
+// Next().
 template <class Result>
 class Pipeline {
  public:
-  Pipeline(std::size_t count, int threads, std::function<Result(std::size_t)> make)
-      : make_(std::move(make)), count_(count), most_waiting_(2 * static_cast<std::size_t>(threads)) {
+  Pipeline(std::size_t count, int threads, std::function<Result(std::size_t)> make, std::size_t ahead = 0)
+      : make_(std::move(make)),
+        count_(count),
+        most_waiting_(std::max(ahead, 2 * static_cast<std::size_t>(threads))) {
     try {
       while (workers_.size() < std::min<std::size_t>(threads, count))
         workers_.emplace_back([this] { Work(); });

@@ -54,23 +54,22 @@ struct Extractor::State {
     });
   }
 
-  // Fills `features` and `ranks`, with a row for each angle of each candidate, up to the budget.
+  // Fills `features` with a row for each angle of each candidate, up to the budget.
   void Orient(const std::vector<math::Candidate>& candidates) {
     points.resize(candidates.size());
     angles.resize(candidates.size());
     ForEachPoint(candidates.size(), [&](int i) {
       const math::Candidate& candidate = candidates[i];
-      points[i] = {candidate.x, candidate.y, candidate.scale, 0, candidate.response};
+      points[i] = {candidate.x,        candidate.y,  candidate.scale, 0,
+                   candidate.response, {1, 0, 0, 1}, candidate.rank};
       angles[i] = orienter.Orient(pyramid, points[i]);
     });
 
     const std::size_t budget = math::FeaturesToDescribe(recipe.options);
     features.clear();
-    ranks.clear();
     for (std::size_t i = 0; i < points.size(); ++i) {
       for (int k = 0; k < angles[i].count && features.size() < budget; ++k) {
         features.emplace_back(points[i]).angle = angles[i].at[k];
-        ranks.push_back(candidates[i].rank);
       }
     }
   }
@@ -89,13 +88,14 @@ struct Extractor::State {
     const DescriptorSet all{static_cast<int>(features.size()), trial_descriptors.data(), nullptr, nullptr};
     search.Run(all, all, {}, Side::kFirst, neighbours);
     for (int i = 0; i < all.count; ++i) {
-      ranks[i] = math::DistinctiveRank(ranks[i], neighbours[i].second);  // the best is the feature itself
+      features[i].rank = math::DistinctiveRank(features[i].rank, neighbours[i].second);  // the best is itself
     }
 
     order.resize(features.size());
     std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(),
-              [&](int a, int b) { return ranks[a] != ranks[b] ? ranks[a] > ranks[b] : a < b; });
+    std::sort(order.begin(), order.end(), [&](int a, int b) {
+      return std::pair(-features[a].rank, a) < std::pair(-features[b].rank, b);
+    });
     points = features;
     std::transform(order.begin(), order.end(), features.begin(), [&](int i) { return points[i]; });
   }
@@ -109,7 +109,6 @@ struct Extractor::State {
   std::vector<Keypoint> points;
   std::vector<Angles> angles;
   std::vector<Keypoint> features;
-  std::vector<float> ranks;
 
   // For Options::distinctive.
   NearestSearch search;
@@ -163,8 +162,8 @@ void Extractor::Describe(const ImageView& image, Frames frames, const math::Feat
 std::size_t Extractor::ScratchBytes() const {
   const State& state = *state_;
   return state.pyramid.Bytes() + state.shortlist.Bytes() + state.search.Bytes() +
-         BytesOf(state.points, state.angles, state.features, state.ranks, state.trial_descriptors,
-                 state.neighbours, state.order);
+         BytesOf(state.points, state.angles, state.features, state.trial_descriptors, state.neighbours,
+                 state.order);
 }
 
 }  // namespace cudasift::cpu

@@ -112,7 +112,7 @@ Orienter::Orienter(const Options& options)
 
 Angles Orienter::Orient(const Pyramid& pyramid, Keypoint& point) const {
   const bool classic = options_.method == Method::kClassic;
-  point = {point.x, point.y, point.scale, 0, point.response};
+  math::ClearFrame(point);
   if (options_.affine_shape && !classic) {
     Vectorised<FitShape>(pyramid, math::ShapeGrid(options_, pyramid.Octaves(), point), shape_weights_.data(),
                          point);

@@ -114,6 +114,7 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
       point.y = candidate.y;
       point.scale = candidate.scale;
       point.response = candidate.response;
+      point.rank = candidate.rank;
     }
 
     if (step != DescribeStep::kOriented && step != DescribeStep::kGiven) {
@@ -142,7 +143,6 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
         WriteHeader(point, candidate.edgeness, subsampling, sift_points[row]);
       } else if (Lane() == 0) {
         out.keypoints[row] = point;
-        if (on_trial) job.trial.ranks[row] = candidate.rank;
       }
       if (!on_trial && options.descriptors == Descriptors::kNone) continue;
       const Quarter descriptor = DescribePoint<kMethod>(options, bases, weights, point);

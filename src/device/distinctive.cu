@@ -19,7 +19,8 @@ __global__ void __launch_bounds__(kThreads) RankAgain(const __grid_constant__ Jo
   FollowPreviousKernel();
   const int row = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
   if (row >= job.trial.features.summary.resident->rows) return;
-  job.trial.ranks[row] = math::DistinctiveRank(job.trial.ranks[row], job.search.Of(row).second);
+  float& rank = job.trial.features.keypoints[row].rank;
+  job.trial.ranks[row] = rank = math::DistinctiveRank(rank, job.search.Of(row).second);
 }
 
 // A warp owns a feature, and counts those that come before it. That is less work than their search was.

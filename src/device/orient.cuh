@@ -116,7 +116,7 @@ __device__ __forceinline__ Angles PickPeaks(float height, int passes, int most) 
 template <Method kMethod>
 __device__ __forceinline__ Angles Orient(const Options& options, const Bases& bases, Ring& ring,
                                          Keypoint& point) {
-  point = {point.x, point.y, point.scale, 0, point.response};
+  math::ClearFrame(point);
   if (kMethod == Method::kLowe && options.affine_shape) FitShape(options, bases, point);
   if (options.upright) return {1, 0};
 

@@ -147,6 +147,13 @@ math::Gate Checked(const Guide& guide) {
   return gate;
 }
 
+void CheckSplit(const SplitOptions& split) {
+  RequireRange("strips", split.strips, 0, 8192);
+  RequireRange("the split's max_scale", split.max_scale, 1, 1000);
+  RequireEnum("driver", split.driver, Driver::kStreams);
+  RequireZeros("SplitOptions", split.reserved);
+}
+
 void CheckKeypoints(const Keypoint* keypoints, int count) {
   RequireCount("the number of keypoints", count, kMaxFeatures);
   if (count > 0 && keypoints == nullptr) Reject("the keypoints are null");

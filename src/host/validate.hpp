@@ -9,6 +9,7 @@
 #include "cudasift/image.hpp"
 #include "cudasift/matches.hpp"
 #include "cudasift/options.hpp"
+#include "cudasift/split.hpp"
 #include "math/match_rule.hpp"
 
 namespace cudasift::detail {
@@ -33,6 +34,7 @@ ImageView Checked(const ImageView& image, const Options& options);
 RansacOptions Checked(const RansacOptions& options, Model model);
 math::MatchRule Checked(const MatchOptions& options);
 math::Gate Checked(const Guide& guide);
+void CheckSplit(const SplitOptions& split);
 void CheckKeypoints(const Keypoint* keypoints, int count);
 
 }  // namespace cudasift::detail

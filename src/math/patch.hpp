@@ -47,6 +47,10 @@ CUDASIFT_HD Grid MakeGrid(const Options& options, int octaves, const Keypoint& p
           m[3] * c - m[2] * s};
 }
 
+CUDASIFT_HD void ClearFrame(Keypoint& point) {
+  point = {point.x, point.y, point.scale, 0, point.response, {1, 0, 0, 1}, point.rank};
+}
+
 // ---- Affine shape. With the shape still the identity, M is the sum of ShapeWeight g g' / |g|.
 
 inline constexpr int kShapeSamples = 16;

@@ -74,13 +74,13 @@ Image Checkerboard(int width, int height, int square) {
 }
 
 Image Facade(int width, int height, std::uint32_t seed) {
-  constexpr int kBay = 64;
-  constexpr int kWindow = 44;
+  constexpr int kBay = 128;
+  constexpr int kWindow = 96;
   const Image wall = Texture(width, height, seed);
   const Image window = Texture(kWindow, kWindow, seed + 1);
   return Paint(width, height, [&](int x, int y) {
     const bool glass = x % kBay < kWindow && y % kBay < kWindow;
-    return Rounded(glass ? Mix(128, window.At(x % kBay, y % kBay), 1.5) : Mix(128, wall.At(x, y), 0.5));
+    return Rounded(glass ? Mix(128, window.At(x % kBay, y % kBay), 1.3) : Mix(128, wall.At(x, y), 0.9));
   });
 }
 

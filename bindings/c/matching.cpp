@@ -1,0 +1,179 @@
+// Matchers, matches and geometries.
+#include <algorithm>
+
+#include "boundary.hpp"
+
+using namespace cudasift;
+using namespace cudasift::c;
+
+struct cudasift_matcher {
+  Matcher value;
+};
+struct cudasift_matches {
+  Matches value;
+};
+struct cudasift_geometry {
+  Geometry value;
+};
+
+namespace {
+
+static_assert(sizeof(cudasift_pair) == sizeof(Match));
+
+const cudasift_pair* FromPairs(const Match* pairs) { return reinterpret_cast<const cudasift_pair*>(pairs); }
+
+MatchOptions ToOptions(const cudasift_match_options* options) {
+  if (options == nullptr) return {};
+  return {Sized(options, "options").ratio, options->max_distance, options->mutual != 0};
+}
+
+RansacOptions ToOptions(const cudasift_ransac_options* options) {
+  if (options == nullptr) return {};
+  return {Sized(options, "options").threshold, options->hypotheses, options->min_inliers, options->seed};
+}
+
+}  // namespace
+
+cudasift_status cudasift_matcher_create(int32_t device, cudasift_matcher** matcher) {
+  return Create(matcher, [&] { return Matcher(ToDevice(device)); });
+}
+
+void cudasift_matcher_destroy(cudasift_matcher* matcher) { delete matcher; }
+
+cudasift_status cudasift_matcher_query(const cudasift_matcher* matcher, cudasift_worker_info* info) {
+  return Guarded([&] {
+    const Matcher& value = Require(matcher, "matcher").value;
+    Sized(info, "info") = {sizeof *info, value.GetStream(), 0, FromDevice(value.GetDevice())};
+  });
+}
+
+cudasift_status cudasift_matcher_set_stream(cudasift_matcher* matcher, cudasift_stream stream) {
+  return Guarded([&] { Require(matcher, "matcher").value.SetStream(stream); });
+}
+
+cudasift_status cudasift_match_options_init(cudasift_match_options* options) {
+  const MatchOptions defaults;
+  return Guarded([&] {
+    Sized(options, "options") = {sizeof *options, defaults.ratio, defaults.max_distance,
+                                 defaults.mutual ? 1 : 0};
+  });
+}
+
+cudasift_status cudasift_match(cudasift_matcher* matcher, const cudasift_features* a,
+                               const cudasift_features* b, const cudasift_match_options* options,
+                               cudasift_matches** matches) {
+  return Create(matches, [&] {
+    return Require(matcher, "matcher")
+        .value.Match(Require(a, "a").value, Require(b, "b").value, ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_match_batch(cudasift_matcher* matcher, cudasift_features* const* a,
+                                     cudasift_features* const* b, int32_t count,
+                                     const cudasift_match_options* options, cudasift_matches** matches) {
+  return CreateMany(matches, count, [&] {
+    std::vector<std::pair<Features, Features>> pairs(count);
+    for (int i = 0; i < count; ++i) {
+      pairs[i] = {Require((&Require(a, "a"))[i], "one of a").value,
+                  Require((&Require(b, "b"))[i], "one of b").value};
+    }
+    return Require(matcher, "matcher").value.Match(pairs, ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_match_guided(cudasift_matcher* matcher, const cudasift_features* a,
+                                      const cudasift_features* b, const cudasift_guide* guide,
+                                      const cudasift_match_options* options, cudasift_matches** matches) {
+  return Create(matches, [&] {
+    Guide converted{static_cast<Model>(Sized(guide, "guide").model), {}, guide->threshold};
+    std::copy_n(guide->matrix, converted.matrix.size(), converted.matrix.begin());
+    return Require(matcher, "matcher")
+        .value.MatchGuided(Require(a, "a").value, Require(b, "b").value, converted, ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_matches_on_host(const cudasift_matches* matches, cudasift_match_arrays* arrays) {
+  return Guarded([&] {
+    const Matches& value = Require(matches, "matches").value;
+    Sized(arrays, "arrays") = {sizeof *arrays, FromPairs(value.Pairs()),     value.Distances(), nullptr,
+                               value.Size(),   FromDevice(value.GetDevice())};
+  });
+}
+
+cudasift_status cudasift_matches_on_gpu(const cudasift_matches* matches, cudasift_stream stream,
+                                        cudasift_match_arrays* arrays) {
+  return Guarded([&] {
+    const Matches& value = Require(matches, "matches").value;
+    value.OrderBefore(stream);
+    Sized(arrays, "arrays") = {sizeof *arrays,
+                               FromPairs(value.DevicePairs()),
+                               value.DeviceDistances(),
+                               value.DeviceSize(),
+                               0,
+                               FromDevice(value.GetDevice())};
+  });
+}
+
+cudasift_status cudasift_matches_wait(const cudasift_matches* matches, int32_t* count) {
+  return Guarded([&] {
+    const int size = Require(matches, "matches").value.Size();
+    if (count != nullptr) *count = size;
+  });
+}
+
+void cudasift_matches_destroy(cudasift_matches* matches) { delete matches; }
+
+cudasift_status cudasift_ransac_options_init(cudasift_ransac_options* options) {
+  const RansacOptions defaults;
+  return Guarded([&] {
+    Sized(options, "options") = {sizeof *options, defaults.threshold, defaults.hypotheses,
+                                 defaults.min_inliers, defaults.seed};
+  });
+}
+
+cudasift_status cudasift_verify(cudasift_matcher* matcher, const cudasift_matches* matches, int32_t model,
+                                const cudasift_ransac_options* options, cudasift_geometry** geometry) {
+  return Create(geometry, [&] {
+    return Require(matcher, "matcher")
+        .value.Verify(Require(matches, "matches").value, static_cast<Model>(model), ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_verify_points(cudasift_matcher* matcher, const float* a_xy, const float* b_xy,
+                                       int32_t count, int32_t model, const cudasift_ransac_options* options,
+                                       cudasift_geometry** geometry) {
+  return Create(geometry, [&] {
+    return Require(matcher, "matcher")
+        .value.Verify(a_xy, b_xy, count, static_cast<Model>(model), ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_geometry_on_host(const cudasift_geometry* geometry,
+                                          cudasift_geometry_arrays* arrays) {
+  return Guarded([&] {
+    const Geometry& value = Require(geometry, "geometry").value;
+    Sized(arrays, "arrays") = {sizeof *arrays, value.Inliers(),     {},
+                               value.Size(),   value.InlierCount(), FromDevice(value.GetDevice())};
+    if (const std::optional<Matrix3> matrix = value.Matrix())
+      std::copy(matrix->begin(), matrix->end(), arrays->matrix);
+  });
+}
+
+cudasift_status cudasift_geometry_on_gpu(const cudasift_geometry* geometry, cudasift_stream stream,
+                                         cudasift_geometry_arrays* arrays) {
+  return Guarded([&] {
+    const Geometry& value = Require(geometry, "geometry").value;
+    value.OrderBefore(stream);
+    Sized(arrays, "arrays") = {
+        sizeof *arrays, value.DeviceInliers(), {}, 0, 0, FromDevice(value.GetDevice())};
+  });
+}
+
+cudasift_status cudasift_geometry_wait(const cudasift_geometry* geometry, int32_t* inlier_count) {
+  return Guarded([&] {
+    const int count = Require(geometry, "geometry").value.InlierCount();
+    if (inlier_count != nullptr) *inlier_count = count;
+  });
+}
+
+void cudasift_geometry_destroy(cudasift_geometry* geometry) { delete geometry; }

@@ -1,0 +1,9 @@
+# The extension module, with the library linked in. pip builds it, through pyproject.toml.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core STABLE_ABI NOMINSIZE module.cpp)
+target_link_libraries(_core PRIVATE cudasift::cudasift)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+install(TARGETS _core LIBRARY DESTINATION cudasift)

@@ -1,0 +1,41 @@
+"""SIFT features on the GPU: extraction, matching and geometric verification.
+
+    a = cudasift.extract(image_a)
+    b = cudasift.extract(image_b)
+    pairs = cudasift.match(a, b)
+    H, inliers = cudasift.find_homography(a.xy[pairs[:, 0]], b.xy[pairs[:, 1]])
+
+Results of a numpy image are numpy arrays. Those of a PyTorch or CuPy image on a GPU are that library's
+arrays, and are not copied. A wrong type raises TypeError, a wrong value ValueError, too little memory
+MemoryError, and a GPU that is missing or fails RuntimeError.
+"""
+
+from . import _core, opencv
+from ._devices import DeviceInfo, gpu_count, query_device, why_no_gpu
+from ._extractor import Extractor, extract_split
+from ._features import Features
+from ._image import Image
+from ._matcher import Geometry, Matcher, Matches
+from ._options import Options
+from ._shortcuts import extract, find_fundamental, find_homography, match
+
+__version__ = _core.version()
+__all__ = [
+    "DeviceInfo",
+    "Extractor",
+    "Features",
+    "Geometry",
+    "Image",
+    "Matcher",
+    "Matches",
+    "Options",
+    "extract",
+    "extract_split",
+    "find_fundamental",
+    "find_homography",
+    "gpu_count",
+    "match",
+    "opencv",
+    "query_device",
+    "why_no_gpu",
+]

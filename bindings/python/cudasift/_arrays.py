@@ -1,0 +1,157 @@
+"""Arrays in and out: numpy's on the host, and any library's on a GPU through DLPack."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core
+
+# numpy's, or that of the library whose image went in.
+Array = Any
+FromDlpack = Callable[[Any], Array]
+
+DEFAULT_STREAM = 1  # DLPack's number for CUDA's legacy default stream
+_UNORDERED = -1
+_CUDA = 2
+_CUDA_MANAGED = 13
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+
+
+def gpu_of(array: Array) -> int:
+    """The index of the GPU that holds the array, or -1."""
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+        return -1
+    kind, index = array.__dlpack_device__()
+    return int(index) if kind in (_CUDA, _CUDA_MANAGED) else -1
+
+
+def library_of(array: Array) -> FromDlpack | None:
+    for kind in type(array).__mro__:
+        module = sys.modules.get(kind.__module__.partition(".")[0])
+        if hasattr(module, "from_dlpack"):
+            return getattr(module, "from_dlpack", None)
+    return None
+
+
+def on_host(array: Array) -> Array:
+    if gpu_of(array) < 0:
+        return np.asarray(array.detach() if hasattr(array, "detach") else array)
+    return array.get() if hasattr(array, "get") else array.detach().cpu().numpy()
+
+
+class Borrowed:
+    """An array's memory, packed within its rows: its own if it is so already. `stream` waits for its
+    writers."""
+
+    __slots__ = ("_owner", "address", "dtype", "gpu", "row_bytes", "shape")
+
+    def __init__(self, array: Array, gpu: int, stream: int, *, gaps: bool) -> None:
+        self.gpu = gpu
+        if gpu < 0:
+            array = on_host(array)
+            if array.dtype.kind not in "biuf":
+                raise TypeError(f"expected an array of numbers, not of {array.dtype}")
+            if not (
+                array.dtype.isnative
+                and array.flags.aligned
+                and all(s % array.itemsize == 0 for s in array.strides)
+            ):
+                array = array.astype(array.dtype.newbyteorder("="), order="C")
+        elif getattr(array, "requires_grad", False):
+            array = array.detach()
+        if not self._take(array, stream, gaps):
+            self._take(
+                array.contiguous() if hasattr(array, "contiguous") else array.copy(order="C"), stream, gaps
+            )
+
+    def _take(self, array: Array, stream: int, gaps: bool) -> bool:
+        self._owner = _core.Borrowed(array if self.gpu < 0 else array.__dlpack__(stream=stream))
+        self.address, self.shape, strides, kind, bits = self._owner.layout()
+        self.dtype = f"{_KINDS[kind]}{bits}" if kind in _KINDS else "bool"
+        packed = 1
+        for size, stride in zip(self.shape[:0:-1], strides[:0:-1], strict=True):
+            if size > 1 and stride != packed:
+                return False
+            packed *= size
+        pitch = strides[0] if strides and self.shape[0] > 1 else packed
+        self.row_bytes = pitch * bits // 8
+        return pitch == packed or (gaps and pitch > packed)
+
+
+def rows(
+    name: str, array: Array, dtype: str, columns: int, gpu: int, stream: int = DEFAULT_STREAM
+) -> Borrowed:
+    """Borrows N x `columns` packed values, for the device `gpu`."""
+    source = gpu_of(array)
+    borrowed = Borrowed(array, source if source == gpu else -1, stream, gaps=False)
+    if borrowed.dtype != dtype:
+        raise TypeError(f"{name} must be {dtype}, not {borrowed.dtype}")
+    if len(borrowed.shape) != 2 or borrowed.shape[1] != columns:
+        raise ValueError(f"{name} must be N x {columns}, not {tuple(borrowed.shape)}")
+    return borrowed
+
+
+class GpuArray:
+    """Part of a result in GPU memory, for any library's from_dlpack."""
+
+    def __init__(
+        self, owner: "_core.Result", address: int, shape: list[int], strides: list[int], dtype: str
+    ) -> None:
+        self._owner = owner
+        self._view = (address, owner.gpu(), shape, strides, dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CUDA, self._owner.gpu()
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: object = None,
+        dl_device: object = None,
+        copy: bool | None = None,
+    ) -> object:
+        if copy or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("cudasift hands out its arrays only where they are")
+        if stream != _UNORDERED:
+            self._owner.order_before(stream or DEFAULT_STREAM)
+        return _core.view(self._owner, *self._view)
+
+
+class Result:
+    """Values that never change. A GPU may still be computing them; whatever reads them waits first."""
+
+    def __init__(self, core: "_core.Result", library: FromDlpack | None) -> None:
+        self._result = core
+        self._library = library if core.gpu() >= 0 else None
+
+    def __len__(self) -> int:
+        return self._result.size()
+
+    def wait(self) -> None:
+        """Returns once the values are computed."""
+        self._result.size()
+
+    def _array(
+        self,
+        which: int,
+        dtype: str,
+        pitch: int,
+        shape: tuple[int, ...] = (),
+        first: int = 0,
+        *,
+        host: bool = False,
+    ) -> Array:
+        """Rows of `shape` that lie `pitch` values apart, from value `first` on. On the host they are a
+        copy."""
+        sizes = [len(self), *shape]
+        strides = [pitch, *[*shape[1:], 1][: len(shape)]]
+        library = None if host else self._library
+        if library is None and sizes[0] == 0:
+            return np.empty(sizes, dtype)
+        address = self._result.addresses(library is not None)[which] + first * np.dtype(dtype).itemsize
+        if library is None:
+            return _core.view(self._result, address, -1, sizes, strides, dtype).copy()
+        return library(GpuArray(self._result, address, sizes, strides, dtype))

@@ -1,0 +1,67 @@
+"""Where work runs: "auto", "cpu", or a GPU as 0, "0", "cuda:0" or PyTorch's device."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from . import _arrays, _core
+
+DeviceLike = Any
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """What a device is. The CPU's compute capability is (0, 0)."""
+
+    name: str
+    memory_bytes: int
+    compute_capability: tuple[int, int]
+
+
+def resolve(device: DeviceLike, threads: int = 0) -> _core.Device:
+    text = str(device)
+    found = _core.Device.parse("0" if text == "cuda" else text.removeprefix("cuda:"))
+    return found if found.index >= 0 else _core.Device.cpu(threads)
+
+
+def name_of(gpu: int) -> int | str:
+    return gpu if gpu >= 0 else "cpu"
+
+
+def query_device(device: DeviceLike = "auto") -> DeviceInfo:
+    """The name, memory and compute capability of a device."""
+    name, memory, major, minor = resolve(device).query()
+    return DeviceInfo(name, memory, (major, minor))
+
+
+def gpu_count() -> int:
+    """How many GPUs CUDA shows; 0 without a driver."""
+    return _core.gpu_count()
+
+
+def why_no_gpu() -> str:
+    """Why "auto" takes the CPU; empty if it takes a GPU."""
+    return _core.why_no_gpu()
+
+
+class Worker:
+    """What Extractor and Matcher share. Calls release the GIL, and those of several threads take turns."""
+
+    def __init__(self, core: "_core.Worker", device: _core.Device) -> None:
+        self._worker = core
+        self._gpu = device.index
+        self._input_stream = _arrays.DEFAULT_STREAM  # its own stream waits for that
+
+    @property
+    def device(self) -> int | str:
+        """The GPU's index, or "cpu"."""
+        return name_of(self._gpu)
+
+    @property
+    def stream(self) -> int:
+        """The address of the CUDA stream that it works on. One that is assigned must outlive its use here."""
+        return self._worker.get_stream()
+
+    @stream.setter
+    def stream(self, stream: int) -> None:
+        self._worker.set_stream(stream)
+        self._input_stream = stream or _arrays.DEFAULT_STREAM

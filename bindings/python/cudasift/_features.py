@@ -1,0 +1,143 @@
+"""The output of extraction. docs/conventions.md defines the units."""
+
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core, _devices
+from ._arrays import Array
+
+_KEYPOINT_FLOATS = 10
+_PICKLE_VERSION = 1
+
+
+class Features(_arrays.Result):
+    """The keypoints of one image and their descriptors, best first. They can be pickled.
+
+    On the host each array is a copy. On a GPU it is a view, which must not be written to.
+    """
+
+    def __init__(
+        self,
+        xy: Array,
+        descriptors: Array | None = None,
+        *,
+        scale: Array = 1,
+        angle: Array = 0,
+        response: Array = 0,
+        shape: Array = ((1, 0), (0, 1)),
+        rank: Array = 0,
+        float_descriptors: Array | None = None,
+        device: _devices.DeviceLike = "cpu",
+    ) -> None:
+        """Copies the caller's own features: N x 2 positions, and N x 128 descriptors of uint8 and of
+        float32."""
+        xy = _arrays.on_host(xy)
+        if xy.ndim != 2 or xy.shape[1] != 2:
+            raise ValueError(f"xy must be N x 2, not {xy.shape}")
+        keypoints = np.empty((len(xy), _KEYPOINT_FLOATS), np.float32)
+        keypoints[:, :2] = xy
+        for column, values in ((2, scale), (3, angle), (4, response), (9, rank)):
+            keypoints[:, column] = _arrays.on_host(values)
+        keypoints[:, 5:9] = _arrays.on_host(shape).reshape(-1, 4)
+        self._fill(keypoints, descriptors, float_descriptors, _devices.resolve(device))
+
+    def _fill(
+        self, keypoints: Array, descriptors: Array | None, floats: Array | None, device: _core.Device
+    ) -> None:
+        parts = [_arrays.rows("keypoints", keypoints, "float32", _KEYPOINT_FLOATS, device.index)] + [
+            None if values is None else _arrays.rows(name, values, dtype, 128, device.index)
+            for name, values, dtype in (
+                ("descriptors", descriptors, "uint8"),
+                ("float_descriptors", floats, "float32"),
+            )
+        ]
+        if any(part and part.shape[0] != len(keypoints) for part in parts):
+            raise ValueError(f"there must be a descriptor for each of the {len(keypoints)} keypoints")
+        addresses = [part.address if part else 0 for part in parts]
+        self._adopt(_core.Features(device, len(keypoints), *addresses), None)
+
+    def _adopt(self, core: _core.Features, library: _arrays.FromDlpack | None) -> None:
+        super().__init__(core, library)
+        self._core = core
+
+    @property
+    def device(self) -> int | str:
+        """The GPU's index, or "cpu"."""
+        return _devices.name_of(self._core.gpu())
+
+    def to(self, device: _devices.DeviceLike, library: ModuleType | None = None) -> "Features":
+        """These features on a device, which copies them unless they are there. Their arrays are numpy's; or
+        on a GPU those of `library`, such as torch or cupy."""
+        return wrap(self._core.to(_devices.resolve(device)), library.from_dlpack if library else None)
+
+    @cached_property
+    def xy(self) -> Array:
+        """N x 2 float32. The first pixel's centre is (0, 0)."""
+        return self._array(0, "float32", _KEYPOINT_FLOATS, (2,))
+
+    @cached_property
+    def scale(self) -> Array:
+        """N float32: sigma, in pixels."""
+        return self._array(0, "float32", _KEYPOINT_FLOATS, first=2)
+
+    @cached_property
+    def angle(self) -> Array:
+        """N float32: radians in [0, 2 pi), clockwise on screen."""
+        return self._array(0, "float32", _KEYPOINT_FLOATS, first=3)
+
+    @cached_property
+    def response(self) -> Array:
+        """N float32: the difference of Gaussians, which is negative for a bright blob."""
+        return self._array(0, "float32", _KEYPOINT_FLOATS, first=4)
+
+    @cached_property
+    def shape(self) -> Array:
+        """N x 2 x 2 float32: the affine shapes, with determinant 1."""
+        return self._array(0, "float32", _KEYPOINT_FLOATS, (2, 2), first=5)
+
+    @cached_property
+    def rank(self) -> Array:
+        """N float32: what the features are ordered by."""
+        return self._array(0, "float32", _KEYPOINT_FLOATS, first=9)
+
+    @cached_property
+    def descriptors(self) -> Array:
+        """N x 128 uint8; None after detection alone."""
+        return self._array(1, "uint8", 128, (128,)) if self._core.has_descriptors() else None
+
+    @cached_property
+    def float_descriptors(self) -> Array:
+        """N x 128 float32 of unit length; None unless the options asked for them."""
+        return self._array(2, "float32", 128, (128,)) if self._core.has_float_descriptors() else None
+
+    def _keypoints(self) -> Array:
+        return self._array(0, "float32", _KEYPOINT_FLOATS, (_KEYPOINT_FLOATS,), host=True)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} cudasift.Features on device {self.device}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        host = wrap(self._core, None)
+        return {
+            "version": _PICKLE_VERSION,
+            "keypoints": self._keypoints(),
+            "descriptors": host.descriptors,
+            "float_descriptors": host.float_descriptors,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > _PICKLE_VERSION:
+            raise ValueError("these features were pickled by a later version of cudasift")
+        self._fill(state["keypoints"], state["descriptors"], state["float_descriptors"], _core.Device.cpu(0))
+
+
+Features.__module__ = "cudasift"  # pickles name it
+
+
+def wrap(core: _core.Features, library: _arrays.FromDlpack | None) -> Features:
+    features = Features.__new__(Features)
+    features._adopt(core, library)
+    return features

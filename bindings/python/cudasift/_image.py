@@ -1,0 +1,76 @@
+"""The input of extraction."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from . import _arrays, _core
+from ._arrays import Array
+from ._options import choose
+
+Channels = Literal["rgb", "bgr"]
+
+_TYPES = {"uint8": 0, "uint16": 1, "float32": 2}
+
+
+@dataclass
+class Image:
+    """Pixels, with what cannot be told from their array. Where the defaults fit, the array alone will do.
+
+    pixels: H x W, or H x W x 1, 3 or 4, of uint8, uint16 or float32.
+    mask: H x W of uint8 or bool. No keypoint lies where it is 0.
+    channels: the order of the colours; OpenCV's is "bgr". A fourth channel is ignored.
+    white: the value of full white; 0 for 255, 65535 or 1, by type.
+    read_in_place: lets the GPU read pinned memory without an upload, which is faster on a Jetson.
+    """
+
+    pixels: Array
+    _: KW_ONLY
+    mask: Array | None = None
+    channels: Channels = "rgb"
+    white: float = 0
+    read_in_place: bool = False
+
+
+class BorrowedImage:
+    """An image as the library reads it, for the device `gpu`. It keeps the memory alive."""
+
+    __slots__ = ("_arrays", "library", "view")
+
+    def __init__(self, image: Image | Array, gpu: int, stream: int, source: int | None = None) -> None:
+        if not isinstance(image, Image):
+            image = Image(image)
+        source = _arrays.gpu_of(image.pixels) if source is None else source
+        self.library = _arrays.library_of(image.pixels) if source >= 0 else None
+        pixels = _arrays.Borrowed(image.pixels, source if source == gpu else -1, stream, gaps=True)
+        if pixels.dtype not in _TYPES:
+            raise TypeError(f"the image must be uint8, uint16 or float32, not {pixels.dtype}")
+        shape = pixels.shape
+        if len(shape) < 2 or shape[2:] not in ([], [1], [3], [4]):
+            raise ValueError(f"the image must be H x W, or H x W x 1, 3 or 4, not {tuple(shape)}")
+        order = choose("channels", image.channels, ("rgb", "bgr"))
+        channels = 1 + order if shape[2:] == [3] else 3 + order if shape[2:] == [4] else 0
+
+        mask = None
+        if image.mask is not None:
+            mask = _arrays.Borrowed(
+                image.mask, gpu if _arrays.gpu_of(image.mask) == gpu else -1, stream, gaps=True
+            )
+            if mask.dtype not in ("uint8", "bool"):
+                raise TypeError(f"the mask must be uint8 or bool, not {mask.dtype}")
+            if mask.shape != shape[:2]:
+                raise ValueError(
+                    f"the mask must be {shape[0]} x {shape[1]}, as the image, not {tuple(mask.shape)}"
+                )
+        self._arrays = (pixels, mask)
+        self.view = _core.ImageView(
+            pixels.address,
+            shape[1],
+            shape[0],
+            pixels.row_bytes,
+            _TYPES[pixels.dtype],
+            channels,
+            image.white,
+            mask.address if mask else 0,
+            mask.row_bytes if mask else 0,
+            image.read_in_place,
+        )

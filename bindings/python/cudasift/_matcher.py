@@ -1,0 +1,167 @@
+"""Matches features, and verifies the matches geometrically."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _arrays, _core, _devices
+from ._arrays import Array
+from ._features import Features
+from ._options import choose
+
+Model = Literal["homography", "fundamental"]
+Matrix = npt.NDArray[np.float64]
+
+
+def _model(model: Model) -> int:
+    return choose("model", model, ("homography", "fundamental"))
+
+
+def _features(value: Features) -> _core.Features:
+    if not isinstance(value, Features):
+        raise TypeError(
+            f"expected cudasift.Features, not {type(value).__name__}; Features(xy, descriptors) makes them"
+        )
+    return value._core
+
+
+class Matches(_arrays.Result):
+    """Matches, in rising order of their first index."""
+
+    def __init__(self, core: _core.Matches, library: _arrays.FromDlpack | None) -> None:
+        super().__init__(core, library)
+        self._core = core
+
+    @cached_property
+    def pairs(self) -> Array:
+        """M x 2 int32: indices into the two sets of features."""
+        return self._array(0, "int32", 2, (2,))
+
+    @cached_property
+    def distances(self) -> Array:
+        """M float32, between descriptors of unit length."""
+        return self._array(1, "float32", 1)
+
+
+class Geometry(_arrays.Result):
+    """A model and its inliers, or no model."""
+
+    def __init__(self, core: _core.Geometry, library: _arrays.FromDlpack | None) -> None:
+        super().__init__(core, library)
+        self._core = core
+
+    @cached_property
+    def matrix(self) -> Matrix | None:
+        """3 x 3, always numpy's: b ~ H a, or b' F a = 0. None without a model."""
+        values = self._core.matrix()
+        return None if values is None else np.array(values).reshape(3, 3)
+
+    @cached_property
+    def inliers(self) -> Array:
+        """A bool for each match."""
+        return self._array(0, "bool", 1)
+
+    @property
+    def inlier_count(self) -> int:
+        """0 without a model."""
+        return self._core.inlier_count()
+
+
+class Matcher(_devices.Worker):
+    """Keeps its scratch memory from call to call. A GPU only queues the work; reading a result waits for
+    it."""
+
+    def __init__(self, *, device: _devices.DeviceLike = "auto", threads: int = 0) -> None:
+        """`threads` is for the CPU; 0 is one for each core."""
+        found = _devices.resolve(device, threads)
+        self._core = _core.Matcher(found)
+        super().__init__(self._core, found)
+
+    def match(
+        self, a: Features, b: Features, *, ratio: float = 0.8, max_distance: float = 0, mutual: bool = True
+    ) -> Matches:
+        """Exact brute force. A match must be nearer than `ratio` times the second best, and within
+        `max_distance`; 0 skips either test."""
+        return self.match_batch([(a, b)], ratio=ratio, max_distance=max_distance, mutual=mutual)[0]
+
+    def match_batch(
+        self,
+        pairs: Iterable[tuple[Features, Features]],
+        *,
+        ratio: float = 0.8,
+        max_distance: float = 0,
+        mutual: bool = True,
+    ) -> list[Matches]:
+        """The same for many pairs."""
+        pairs = list(pairs)
+        options = _core.MatchOptions(ratio, max_distance, bool(mutual))
+        found = self._core.match([(_features(a), _features(b)) for a, b in pairs], options)
+        return [Matches(core, a._library) for core, (a, _) in zip(found, pairs, strict=True)]
+
+    def match_guided(
+        self,
+        a: Features,
+        b: Features,
+        matrix: Array,
+        model: Model = "homography",
+        *,
+        threshold: float = 0,
+        ratio: float = 0.8,
+        max_distance: float = 0,
+        mutual: bool = True,
+    ) -> Matches:
+        """Matches among the pairs within `threshold` pixels of the model. 0 stands for 3, or for 1.5 under a
+        fundamental matrix, and a `max_distance` of 0 for 0.7."""
+        matrix = _arrays.on_host(matrix)
+        if matrix.shape != (3, 3):
+            raise ValueError(f"the matrix must be 3 x 3, not {matrix.shape}")
+        options = _core.MatchOptions(ratio, max_distance, bool(mutual))
+        values = matrix.astype(float).ravel().tolist()
+        return Matches(
+            self._core.match_guided(_features(a), _features(b), _model(model), values, threshold, options),
+            a._library,
+        )
+
+    def verify(
+        self,
+        matches: Matches,
+        model: Model = "homography",
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+    ) -> Geometry:
+        """Seeded RANSAC, and least squares on its inliers. `threshold` is in pixels; 0 stands for 3, or for 1
+        under a fundamental matrix."""
+        options = _core.RansacOptions(threshold, hypotheses, min_inliers, seed)
+        return Geometry(self._core.verify(matches._core, _model(model), options), matches._library)
+
+    def verify_points(
+        self,
+        a_xy: Array,
+        b_xy: Array,
+        model: Model = "homography",
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+    ) -> Geometry:
+        """The same for two N x 2 arrays of points: float32 on a GPU, and any numbers on the host."""
+        a, b = self._points("a_xy", a_xy), self._points("b_xy", b_xy)
+        if a.shape != b.shape:
+            raise ValueError(f"a_xy and b_xy must be equally long, not {a.shape[0]} and {b.shape[0]}")
+        options = _core.RansacOptions(threshold, hypotheses, min_inliers, seed)
+        found = self._core.verify_points(a.address, b.address, a.shape[0], _model(model), options)
+        return Geometry(found, _arrays.library_of(a_xy) if a.gpu >= 0 else None)
+
+    def _points(self, name: str, xy: Array) -> _arrays.Borrowed:
+        if _arrays.gpu_of(xy) < 0:
+            xy = _arrays.on_host(xy).astype(np.float32, copy=False)
+            if xy.shape[1:] == (1, 2) or xy.size == 0:  # as OpenCV has them
+                xy = xy.reshape(-1, 2)
+        return _arrays.rows(name, xy, "float32", 2, self._gpu, self._input_stream)

@@ -1,0 +1,115 @@
+"""The short way. Each thread keeps its last few extractors and matchers."""
+
+import functools
+import threading
+from typing import Any
+
+from . import _arrays, _devices
+from ._arrays import Array
+from ._extractor import Extractor
+from ._features import Features
+from ._image import Image
+from ._matcher import Matcher, Matrix, Model
+from ._options import Preset
+
+
+class _Kept(threading.local):
+    def __init__(self) -> None:
+        self.extractor = functools.lru_cache(maxsize=4)(Extractor)
+        self.matcher = functools.lru_cache(maxsize=16)(Matcher)
+
+
+_kept = _Kept()
+
+
+def _near(gpu: int, device: _devices.DeviceLike) -> _devices.DeviceLike:
+    return gpu if gpu >= 0 and device == "auto" else device
+
+
+def extract(
+    image: Image | Array,
+    max_features: int = 8192,
+    preset: Preset = "fast",
+    *,
+    mask: Array | None = None,
+    device: _devices.DeviceLike = "auto",
+    **options: Any,
+) -> Features:
+    """The best features of an image: H x W grey or H x W x 3 RGB, of uint8, uint16, or float32 from 0 to 1.
+    Wrap any other in an Image. `options` change fields of Options. "auto" is the GPU that holds the image,
+    else GPU 0, else the CPU."""
+    if not isinstance(image, Image):
+        image = Image(image, mask=mask)
+    elif mask is not None:
+        image = Image(**(vars(image) | {"mask": mask}))
+    gpu = _arrays.gpu_of(image.pixels)
+    extractor = _kept.extractor(preset, device=_near(gpu, device), max_features=max_features, **options)
+    return extractor._extract([extractor._borrow(image, gpu)], wait=True)[0]
+
+
+def match(
+    a: Features,
+    b: Features,
+    *,
+    ratio: float = 0.8,
+    max_distance: float = 0,
+    mutual: bool = True,
+    device: _devices.DeviceLike = "auto",
+) -> Array:
+    """M x 2 int32 indices into `a` and `b`. Matcher.match explains the options."""
+    matcher = _kept.matcher(device=_near(a._core.gpu() if isinstance(a, Features) else -1, device))
+    return matcher.match(a, b, ratio=ratio, max_distance=max_distance, mutual=mutual).pairs
+
+
+def _find(
+    model: Model, a_xy: Array, b_xy: Array, device: _devices.DeviceLike, **options: Any
+) -> tuple[Matrix | None, Array]:
+    matcher = _kept.matcher(device=_near(_arrays.gpu_of(a_xy), device))
+    geometry = matcher.verify_points(a_xy, b_xy, model, **options)
+    return geometry.matrix, geometry.inliers
+
+
+def find_homography(
+    a_xy: Array,
+    b_xy: Array,
+    *,
+    threshold: float = 3,
+    hypotheses: int = 10000,
+    min_inliers: int = 15,
+    seed: int = 0,
+    device: _devices.DeviceLike = "auto",
+) -> tuple[Matrix | None, Array]:
+    """The 3 x 3 homography from the N x 2 points `a_xy` to `b_xy`, or None; and a bool for each inlier."""
+    return _find(
+        "homography",
+        a_xy,
+        b_xy,
+        device,
+        threshold=threshold,
+        hypotheses=hypotheses,
+        min_inliers=min_inliers,
+        seed=seed,
+    )
+
+
+def find_fundamental(
+    a_xy: Array,
+    b_xy: Array,
+    *,
+    threshold: float = 1,
+    hypotheses: int = 10000,
+    min_inliers: int = 15,
+    seed: int = 0,
+    device: _devices.DeviceLike = "auto",
+) -> tuple[Matrix | None, Array]:
+    """The same for the fundamental matrix F, with b' F a = 0."""
+    return _find(
+        "fundamental",
+        a_xy,
+        b_xy,
+        device,
+        threshold=threshold,
+        hypotheses=hypotheses,
+        min_inliers=min_inliers,
+        seed=seed,
+    )

@@ -1,0 +1,292 @@
+// cudasift._core: the C++ interface, as it is. The package's Python checks arrays and gives them their types.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+#include <type_traits>
+
+#include "cudasift/sift.hpp"
+
+namespace nb = nanobind;
+using namespace cudasift;
+
+namespace {
+
+// Addresses and streams are integers on the Python side.
+using Address = std::uintptr_t;
+using Array = nb::ndarray<nb::ro>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+template <class T>
+const T* At(Address address) {
+  return reinterpret_cast<const T*>(address);
+}
+Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+Stream ToStream(Address stream) { return reinterpret_cast<Stream>(stream); }
+
+struct Borrowed {
+  Array array;
+};
+
+// Without the GIL, two threads could enter one worker.
+template <class Worker>
+struct Shared {
+  template <class... Arguments>
+  explicit Shared(const Arguments&... arguments) : worker(arguments...) {}
+  Worker worker;
+  std::mutex mutex;
+};
+
+template <class Worker, class Work>
+auto With(Shared<Worker>& shared, const Work& work) {
+  const nb::gil_scoped_release unlocked;
+  const std::lock_guard lock(shared.mutex);
+  return work(shared.worker);
+}
+
+template <class Worker>
+nb::class_<Shared<Worker>> BindWorker(nb::module_& module, const char* name) {
+  return nb::class_<Shared<Worker>>(module, name)
+      .def(
+          "get_stream",
+          [](Shared<Worker>& self) { return With(self, [](Worker& w) { return AddressOf(w.GetStream()); }); })
+      .def("set_stream", [](Shared<Worker>& self, Address stream) {
+        With(self, [&](Worker& w) { w.SetStream(ToStream(stream)); });
+      });
+}
+
+// A view of a result's memory, which keeps the result alive. It is a DLPack capsule for GPU memory.
+nb::object View(nb::handle owner, Address address, int gpu, const std::vector<std::size_t>& shape,
+                const std::vector<std::int64_t>& strides, std::string_view type) {
+  const auto dtype = type == "uint8"   ? nb::dtype<std::uint8_t>()
+                     : type == "int32" ? nb::dtype<std::int32_t>()
+                     : type == "bool"  ? nb::dtype<bool>()
+                                       : nb::dtype<float>();
+  void* data = reinterpret_cast<void*>(address);
+  if (gpu < 0)
+    return nb::cast(nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, strides.data(), dtype));
+  return nb::cast(nb::ndarray<>(data, shape.size(), shape.data(), owner, strides.data(), dtype,
+                                nb::device::cuda::value, gpu));
+}
+
+void BindArrays(nb::module_& module) {
+  nb::class_<Borrowed>(module, "Borrowed")
+      .def(nb::init<Array>(), nb::arg().noconvert())
+      .def("layout", [](const Borrowed& self) {
+        const Array& array = self.array;
+        const std::vector<std::int64_t> shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+        const std::vector<std::int64_t> strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
+        return std::tuple(AddressOf(array.data()), shape, strides, int{array.dtype().code},
+                          int{array.dtype().bits});
+      });
+  module.def("view", View);
+  nb::class_<ImageView>(module, "ImageView")
+      .def("__init__",
+           [](ImageView* self, Address data, int width, int height, std::size_t stride, int type,
+              int channels, float white, Address mask, std::size_t mask_stride, bool read_in_place) {
+             new (self) ImageView{At<void>(data),
+                                  width,
+                                  height,
+                                  stride,
+                                  static_cast<SampleType>(type),
+                                  static_cast<Channels>(channels),
+                                  white,
+                                  At<std::uint8_t>(mask),
+                                  mask_stride,
+                                  read_in_place};
+           });
+}
+
+void BindDevices(nb::module_& module) {
+  nb::class_<Device>(module, "Device")
+      .def_static("parse", Device::Parse, Unlocked())
+      .def_static("cpu", Device::Cpu)
+      .def_prop_ro("index", &Device::Index)
+      .def("query", [](Device self) {
+        const DeviceInfo info = QueryDevice(self);
+        return std::tuple(info.name, info.memory_bytes, info.compute_major, info.compute_minor);
+      });
+  module.def("gpu_count", GpuCount);
+  module.def("why_no_gpu", WhyNoGpu);
+  module.def("version", Version);
+}
+
+template <class T>
+void BindOption(nb::class_<Options>& options, const char* name, T Options::*field) {
+  using Value = std::conditional_t<std::is_enum_v<T>, int, T>;
+  options.def_prop_rw(
+      name, [=](const Options& self) { return static_cast<Value>(self.*field); },
+      [=](Options& self, Value value) { self.*field = static_cast<T>(value); });
+}
+
+void BindOptions(nb::module_& module) {
+  nb::class_<Options> options(module, "Options");
+  options.def("__init__", [](Options* self, std::string_view preset) {
+    new (self) Options(PresetOptions(ParsePreset(preset)));
+  });
+#define CUDASIFT_OPTION(name) BindOption(options, #name, &Options::name)
+  CUDASIFT_OPTION(max_features);
+  CUDASIFT_OPTION(method);
+  CUDASIFT_OPTION(upscale);
+  CUDASIFT_OPTION(base_sigma);
+  CUDASIFT_OPTION(input_blur);
+  CUDASIFT_OPTION(max_octaves);
+  CUDASIFT_OPTION(threshold);
+  CUDASIFT_OPTION(edge_ratio);
+  CUDASIFT_OPTION(min_scale);
+  CUDASIFT_OPTION(max_scale);
+  CUDASIFT_OPTION(scale_power);
+  CUDASIFT_OPTION(roundness_gain);
+  CUDASIFT_OPTION(spread);
+  CUDASIFT_OPTION(distinctive);
+  CUDASIFT_OPTION(upright);
+  CUDASIFT_OPTION(affine_shape);
+  CUDASIFT_OPTION(max_orientations);
+  CUDASIFT_OPTION(orientation_window);
+  CUDASIFT_OPTION(cell_width);
+  CUDASIFT_OPTION(source_blur);
+  CUDASIFT_OPTION(pool_sizes);
+  CUDASIFT_OPTION(norm);
+  CUDASIFT_OPTION(descriptors);
+  CUDASIFT_OPTION(memory);
+#undef CUDASIFT_OPTION
+  nb::class_<MatchOptions>(module, "MatchOptions").def(nb::init<float, float, bool>());
+  nb::class_<RansacOptions>(module, "RansacOptions").def(nb::init<float, int, int, std::uint32_t>());
+}
+
+// Each result gives the addresses of its arrays, on the host or on its GPU.
+template <class R, class Addresses>
+nb::class_<R> BindResult(nb::module_& module, const char* name, Addresses addresses) {
+  return nb::class_<R>(module, name)
+      .def("gpu", [](const R& self) { return self.GetDevice().Index(); })
+      .def("size", &R::Size, Unlocked())
+      .def("order_before", [](const R& self, Address stream) { self.OrderBefore(ToStream(stream)); })
+      .def("addresses", addresses, Unlocked());
+}
+
+void BindResults(nb::module_& module) {
+  using Addresses = std::vector<Address>;
+  BindResult<Features>(module, "Features",
+                       [](const Features& self, bool gpu) {
+                         return gpu ? Addresses{AddressOf(self.DeviceKeypoints()),
+                                                AddressOf(self.DeviceDescriptors()),
+                                                AddressOf(self.DeviceFloatDescriptors())}
+                                    : Addresses{AddressOf(self.Keypoints()), AddressOf(self.Descriptors()),
+                                                AddressOf(self.FloatDescriptors())};
+                       })
+      .def("__init__",
+           [](Features* self, Device device, int count, Address keypoints, Address bytes, Address floats) {
+             const nb::gil_scoped_release unlocked;
+             new (self)
+                 Features(device, count, At<Keypoint>(keypoints), At<std::uint8_t>(bytes), At<float>(floats));
+           })
+      .def("to", &Features::To, Unlocked())
+      .def("has_descriptors", &Features::HasDescriptors)
+      .def("has_float_descriptors", &Features::HasFloatDescriptors);
+  BindResult<Matches>(module, "Matches", [](const Matches& self, bool gpu) {
+    return gpu ? Addresses{AddressOf(self.DevicePairs()), AddressOf(self.DeviceDistances())}
+               : Addresses{AddressOf(self.Pairs()), AddressOf(self.Distances())};
+  });
+  BindResult<Geometry>(module, "Geometry",
+                       [](const Geometry& self, bool gpu) {
+                         return Addresses{AddressOf(gpu ? self.DeviceInliers() : self.Inliers())};
+                       })
+      .def("matrix", &Geometry::Matrix, Unlocked())
+      .def("inlier_count", &Geometry::InlierCount, Unlocked());
+}
+
+void BindExtraction(nb::module_& module) {
+  using Self = Shared<Extractor>;
+  BindWorker<Extractor>(module, "Extractor")
+      .def(nb::init<Options, Device>())
+      .def("extract",
+           [](Self& self, const std::vector<ImageView>& images, bool wait) {
+             return With(self,
+                         [&](Extractor& e) { return wait ? e.Extract(images) : e.ExtractAsync(images); });
+           })
+      .def("describe",
+           [](Self& self, const ImageView& image, Address keypoints, int count, bool estimate) {
+             return With(self, [&](Extractor& e) {
+               return e.Describe(image, At<Keypoint>(keypoints), count,
+                                 estimate ? Frames::kEstimate : Frames::kKeep);
+             });
+           })
+      .def("profile",
+           [](Self& self, const ImageView& image) {
+             std::vector<std::pair<std::string, double>> times;
+             for (const auto& [name, time] : With(self, [&](Extractor& e) { return e.Profile(image); }))
+               times.emplace_back(name, time);
+             return times;
+           })
+      .def("scratch_bytes",
+           [](Self& self) { return With(self, [](Extractor& e) { return e.ScratchBytes(); }); });
+  module.def(
+      "extract_split",
+      [](const ImageView& image, const std::vector<Device>& devices, const Options& options, int strips,
+         float max_scale, int driver) {
+        return ExtractSplit(image, devices, options, {strips, max_scale, static_cast<Driver>(driver)});
+      },
+      Unlocked());
+}
+
+void BindMatching(nb::module_& module) {
+  using Self = Shared<Matcher>;
+  BindWorker<Matcher>(module, "Matcher")
+      .def(nb::init<Device>())
+      .def("match",
+           [](Self& self, const std::vector<std::pair<Features, Features>>& pairs,
+              const MatchOptions& options) {
+             return With(self, [&](Matcher& m) { return m.Match(pairs, options); });
+           })
+      .def("match_guided",
+           [](Self& self, const Features& a, const Features& b, int model, const Matrix3& matrix,
+              float threshold, const MatchOptions& options) {
+             return With(self, [&](Matcher& m) {
+               return m.MatchGuided(a, b, {static_cast<Model>(model), matrix, threshold}, options);
+             });
+           })
+      .def("verify",
+           [](Self& self, const Matches& matches, int model, const RansacOptions& options) {
+             return With(self,
+                         [&](Matcher& m) { return m.Verify(matches, static_cast<Model>(model), options); });
+           })
+      .def("verify_points",
+           [](Self& self, Address a, Address b, int count, int model, const RansacOptions& options) {
+             return With(self, [&](Matcher& m) {
+               return m.Verify(At<float>(a), At<float>(b), count, static_cast<Model>(model), options);
+             });
+           });
+}
+
+void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const ErrorCode code = error.Code();
+    const bool bad_value = code == ErrorCode::kInvalidArgument || code == ErrorCode::kLimitExceeded;
+    PyErr_SetString(bad_value                         ? PyExc_ValueError
+                    : code == ErrorCode::kOutOfMemory ? PyExc_MemoryError
+                                                      : PyExc_RuntimeError,
+                    error.what());
+  }
+}
+
+}  // namespace
+
+NB_MODULE(_core, module) {
+  nb::set_leak_warnings(false);  // daemon threads keep their extractors to the end
+  nb::register_exception_translator(Translate);
+  BindArrays(module);
+  BindDevices(module);
+  BindOptions(module);
+  BindResults(module);
+  BindExtraction(module);
+  BindMatching(module);
+}

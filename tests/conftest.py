@@ -1,0 +1,42 @@
+"""The tests of the programs, of the installed library and of the Python package.
+
+CUDASIFT_BUILD names the build folder. CUDASIFT_REQUIRE_GPU turns the skips for a missing GPU into failures.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import cudasift
+
+BUILD = Path(os.environ.get("CUDASIFT_BUILD", Path(__file__).parent.parent / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    if reason := cudasift.why_no_gpu():
+        (pytest.fail if "CUDASIFT_REQUIRE_GPU" in os.environ else pytest.skip)(f"no GPU: {reason}")
+    return "0"
+
+
+@pytest.fixture(scope="session", params=["cpu", "gpu"])
+def device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
+
+
+@pytest.fixture(scope="session")
+def run():
+    def program(name, *arguments, fails=False, **settings):
+        command = [BUILD / "bin" / name, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, **settings)
+        assert 1 <= done.returncode <= 125 if fails else done.returncode == 0, done.stderr
+        return done.stderr if fails else done.stdout
+
+    return program

@@ -1,0 +1,103 @@
+"""sift_match, sift_extract and the samples."""
+
+import json
+import os
+
+import cv2
+import numpy as np
+import pytest
+from scenes import corner_error, room, save, texture, warp
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return save(tmp_path / 'a "1".png', texture()), save(tmp_path / "b é.png", warp(texture()))
+
+
+def test_a_pair_gives_its_homography_and_a_picture(run, pair, device, tmp_path):
+    result = json.loads(run("sift_match", *pair, "--device", device, "--json", "--max-features", 500, "--out", tmp_path / "m.png"))
+    assert result["features"] == [500, 500]
+    assert result["matches"] >= result["inliers"] > 200
+    assert corner_error(result["model"]) < 0.3
+    assert ("CPU" in result["device"]) == (device == "cpu")
+    picture = cv2.imread(str(tmp_path / "m.png")).astype(int)
+    assert picture.shape == (300, 800, 3)
+    assert (picture[..., 1] > picture[..., 0] + 50).mean() > 0.02
+
+
+def test_no_model_is_a_result(run, pair, device, tmp_path):
+    other = save(tmp_path / "other.png", texture(seed=2))
+    assert json.loads(run("sift_match", pair[0], other, "--device", device, "--json"))["model"] is None
+
+
+def test_guided_matching_adds_inliers_under_a_fundamental_matrix(run, device, tmp_path):
+    views = [save(tmp_path / f"{view}.png", room(view)) for view in (0, 3)]
+    flags = [*views, "--device", device, "--json", "--model", "fundamental"]
+    plain, guided = json.loads(run("sift_match", *flags)), json.loads(run("sift_match", *flags, "--guided"))
+    assert guided["inliers"] > plain["inliers"] > 100
+    assert np.linalg.svd(np.reshape(plain["model"], (3, 3)))[1][2] < 1e-12
+
+
+def test_masks_limit_the_features(run, pair, tmp_path):
+    black = save(tmp_path / "black.png", np.zeros((300, 400), np.uint8))
+    assert json.loads(run("sift_match", *pair, "--json", "--max-features", 9, "--mask-b", black))["features"] == [9, 0]
+    assert "20 x 10" in run("sift_match", *pair, "--mask-a", save(black, np.zeros((10, 20), np.uint8)), fails=True)
+
+
+@pytest.mark.parametrize("flags", [["--preset", "best"], ["--max-features", "0"], ["--max-features", "1e3x"],
+                                   ["--device", "99"], ["--device", "gpu"], ["--model", "affine"], ["--colour"]])
+def test_a_bad_flag_is_named(run, pair, flags):
+    assert flags[0] in run("sift_match", *pair, *flags, fails=True)
+
+
+def test_a_hidden_gpu_is_an_error_when_asked_for(run, pair):
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    assert "GPU 0 cannot be used" in run("sift_match", *pair, "--device", 0, fails=True, env=hidden)
+    assert "CPU" in run("sift_match", *pair, env=hidden)
+
+
+def test_extract_writes_colmaps_text_format(run, device, tmp_path):
+    x, y = np.meshgrid(np.arange(80), np.arange(60))
+    save(tmp_path / "in/sub/blob.PNG", (50 + 150 * np.exp(-((x - 30) ** 2 + (y - 20) ** 2) / 18)).astype(np.uint8))
+    (tmp_path / "in/notes.txt").write_text("not an image")
+    run("sift_extract", tmp_path / "in", "--out", tmp_path / "out", "--device", device, "--max-features", 1)
+    head, row = (tmp_path / "out/sub/blob.PNG.txt").read_text().splitlines()
+    values = row.split(" ")
+    assert head == "1 128"
+    assert [float(value) for value in values[:3]] == pytest.approx([30.5, 20.5, 2.7], abs=0.1)
+    assert np.linalg.norm([int(value) for value in values[4:]]) == pytest.approx(512, abs=3)
+    assert len(values) == 132
+
+
+def test_inputs_that_would_share_an_output_are_refused(run, tmp_path):
+    files = [save(tmp_path / folder / "same.png", texture()) for folder in "ab"]
+    assert "same.png.txt" in run("sift_extract", *files, "--out", tmp_path / "out", fails=True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_demo_is_near_the_truth(run, device, tmp_path):
+    lines = run("sift_demo", "--device", device, "--out", tmp_path / "demo.jpg").splitlines()
+    assert float(next(line for line in lines if line.startswith("error")).split()[1]) < 0.5
+
+
+def test_the_c_example_finds_its_shift(run):
+    assert "shifted by 30, 20" in run("c_example")
+
+
+def test_both_drivers_of_split_image_agree(run, device, tmp_path):
+    image = save(tmp_path / "tall.png", texture(100, 1500))
+    for driver in ("threads", "streams"):
+        run("split_image", image, "--device", f"{device},{device}", "--driver", driver, "--max-features", 300, "--out", tmp_path / driver)
+    assert (tmp_path / "threads").read_text().startswith("300 128")
+    assert (tmp_path / "threads").read_text() == (tmp_path / "streams").read_text()
+
+
+def test_the_stages_sample_finds_what_extract_sift_does(run, pair, gpu):
+    whole, staged = (int(line.split()[-2]) for line in run("classic_stages", pair[0]).splitlines()[1:])
+    assert whole == staged > 100
+
+
+def test_the_benchmark_writes_its_json(run, device, tmp_path):
+    run("sift_bench", "--device", device, "--filter", "extract/vga", "--repeats", 1, "--json", tmp_path / "b.json")
+    (case,) = json.loads((tmp_path / "b.json").read_text())["cases"]
+    assert (case["name"], case["count"]) == ("extract/vga", 2048)

@@ -86,10 +86,9 @@ Case Mosaic(const std::string& name, int width, int height) {
 Row Batch(Bench& bench) {
   constexpr int kBatch = 16;
   std::vector<Placed> frames;
-  std::vector<ImageView> views;
-  for (int i = 0; i < kBatch; ++i) {
-    views.push_back(frames.emplace_back(Resident(bench.frames.Get("1080p"), bench.device)).view);
-  }
+  std::vector<ImageView> views(kBatch);
+  for (ImageView& view : views)
+    view = frames.emplace_back(Resident(bench.frames.Get("1080p"), bench.device)).view;
   Extractor extractor({}, bench.device);
   std::vector<Features> batch;
   Row row = bench.Time([&] { batch = extractor.Extract(views); }, kBatch);

@@ -19,8 +19,11 @@ endfunction()
 
 set(CUDASIFT_WITH_CUDA OFF)
 if(CUDASIFT_CUDA)
-  find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS ENV CUDA_PATH /usr/local/cuda
-               PATH_SUFFIXES bin DOC "The CUDA compiler")
+  set(toolkit /usr/local/cuda)
+  if(DEFINED ENV{CUDA_PATH})
+    set(toolkit $ENV{CUDA_PATH})
+  endif()
+  find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS ${toolkit}/bin DOC "The CUDA compiler")
 endif()
 
 if(NOT CUDASIFT_CUDA)

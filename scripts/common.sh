@@ -46,6 +46,33 @@ need_python_packages() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
+has_nvcc() {
+  [[ -n ${CUDACXX:-} || -x ${CUDA_PATH:-/usr/local/cuda}/bin/nvcc ]] || command -v nvcc >/dev/null
+}
+
+# Takes the compiler from NVIDIA's packages on PyPI, into build/cuda.
+fetch_nvcc() {
+  local toolkit=$build/cuda/nvidia/cu13
+  if [[ ! -e $toolkit/lib/libcudart.so ]]; then
+    say "nvcc was not found: taking it from NVIDIA's PyPI packages into $build/cuda"
+    need_python_packages --upgrade --target "$build/cuda" 'cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,nvtx]==13.0.*'
+    ln -sfn lib "$toolkit/lib64" # the layout that nvcc and CMake expect
+    ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
+  fi
+  export CUDACXX=$toolkit/bin/nvcc
+}
+
+# The first GPU's, for CMake; without one, the oldest that is supported.
+own_architecture() {
+  local found
+  found=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || found=7.5
+  echo "${found/./}"
+}
+
+if ! has_nvcc && { [[ -n ${CUDASIFT_FETCH_NVCC:-} ]] || nvidia-smi -L &>/dev/null; }; then
+  fetch_nvcc
+fi
+
 # Configures the folder $1 with CMake's further arguments.
 configure() {
   local folder=$1 generator=()

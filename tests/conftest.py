@@ -35,7 +35,9 @@ def device(request):
 def run():
     def program(name, *arguments, fails=False, **settings):
         command = [BUILD / "bin" / name, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, **settings)
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=300, **settings
+        )
         assert 1 <= done.returncode <= 125 if fails else done.returncode == 0, done.stderr
         return done.stderr if fails else done.stdout
 

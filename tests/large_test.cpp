@@ -1,5 +1,6 @@
 // Jobs near the limits.
 #include <catch2/catch.hpp>
+#include <cmath>
 
 #include "support/features.hpp"
 
@@ -18,7 +19,7 @@ TEST_CASE("A base of more than 2^31 bytes is read to its last rows", "[large]") 
   const FloatImage blob = Blobs(64, 64, {{30, 30, 2, 100}});
   for (int i = 0; i < 64 * 64; ++i) {
     image.At(i % 64, i / 64) = image.At(11936 + i % 64, 11936 + i / 64) =
-        static_cast<std::uint8_t>(blob.pixels[i] + 0.5);
+        static_cast<std::uint8_t>(std::lround(blob.pixels[i]));
   }
   Options options = Budget(2, Preset::kQuality);
   options.upright = true;

@@ -95,11 +95,11 @@ TEST_CASE("Distinctive features give more correct matches on a facade", "[quick]
   const Image first = Facade(1280, 720);
   const Matrix3 truth = ViewChange(1280, 720, 0.1, 1.1, 0.03);
   const Image second = Warp(first, truth);
-  Options options = Budget(512);
+  Options options = Budget(1536);
   const auto correct = [&] {
     const Features a = Extract(first.View(), options);
     const Features b = Extract(second.View(), options);
-    REQUIRE(a.Size() == 512);
+    REQUIRE(a.Size() == 1536);
     REQUIRE(AreSound(a, 1280, 720));
     return CountCorrect(a, b, Matcher(TestDevice()).Match(a, b), truth);
   };

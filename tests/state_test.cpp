@@ -40,6 +40,7 @@ TEST_CASE("An image in a batch gets the bytes that it gets alone", "[quick]") {
   std::vector<Image> images;
   std::vector<ImageView> views;
   images.reserve(21);
+  views.reserve(21);
   for (int i = 0; i < 21; ++i) {
     views.push_back(images.emplace_back(i == 2 ? Image(120, 90) : Texture(i == 18 ? 77 : 120, 90, i)).View());
   }

@@ -51,7 +51,7 @@ template <class Handle, class Make>
 cudasift_status Create(Handle** handle, const Make& make) noexcept {
   return Guarded([&] {
     Require(handle, "the place for the new handle") = nullptr;
-    *handle = new Handle{make()};
+    *handle = std::make_unique<Handle>(Handle{make()}).release();
   });
 }
 

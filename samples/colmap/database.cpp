@@ -47,7 +47,9 @@ Value MatrixOf(const std::optional<cudasift::Matrix3>& matrix) {
 Database::Database(const fs::path& file) : sql_(file) {
   const bool fresh = sql_.Integer("SELECT count(*) FROM sqlite_master") == 0;
   fresh ? sql_.Run("PRAGMA page_size = 16384") : CheckSchema();
-  sql_.Run("PRAGMA journal_mode = WAL");  // as COLMAP has it
+  // A new database keeps the rollback journal, which writes new rows once where a log writes them twice. Its
+  // cache holds a transaction, so that readers are locked out only while that is committed.
+  sql_.Run("PRAGMA cache_size = -65536");
   sql_.Run("PRAGMA synchronous = NORMAL");
   sql_.Run("BEGIN IMMEDIATE");
   if (fresh) CreateSchema(sql_);
@@ -80,7 +82,7 @@ void Database::CheckSchema() {
       const std::string name = row.Text(0);
       const bool known =
           std::count(columns.begin(), columns.end(), name) > 0 || (table == "descriptors" && name == "type");
-      if (!known) refuse("it needs values for the unknown column " + table + "." + name);
+      if (!known) refuse(("it needs values for the unknown column " + table).append(".").append(name));
     };
     sql_.Run(R"(SELECT name FROM pragma_table_info(?) WHERE "notnull" AND dflt_value IS NULL)", {table},
              check_required);

@@ -9,6 +9,8 @@
 namespace samples::colmap {
 namespace {
 
+constexpr std::size_t kPhotosAhead = 96;  // only their features wait, while the database commits
+
 struct Photo {
   int width = 0;
   int height = 0;
@@ -104,8 +106,9 @@ PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<std::string>& n
   if (missing.empty()) return counts;
 
   Cameras cameras(flags, stored);
-  Pipeline<Photo> pipeline(missing.size(), flags.threads,
-                           [&](std::size_t i) { return Read(flags, missing[i], extractors, i); });
+  Pipeline<Photo> pipeline(
+      missing.size(), flags.threads, [&](std::size_t i) { return Read(flags, missing[i], extractors, i); },
+      kPhotosAhead);
   Progress progress("photos", missing.size());
   for (const std::string& name : missing) {
     const StoredImage* listed = stored.count(name) > 0 ? &stored.at(name) : nullptr;

@@ -47,10 +47,22 @@ struct Extractor::State {
         describer(chosen.options),
         search(thread_count) {}
 
-  template <class Work>
-  void ForEachPoint(std::size_t count, const Work& work) const {
+  // From the top of the image down, so that a patch finds the pixels of the last ones in the cache.
+  template <class Point, class Work>
+  void ForEachPoint(const Point* list, std::size_t count, const Work& work) {
+    constexpr int kBands = 256;
+    const float bands_a_pixel =
+        kBands / (math::OctaveUnit(recipe.options, 0) * static_cast<float>(pyramid.Base(0).height));
+    const auto band = [&](std::size_t i) {
+      return static_cast<int>(math::Clamp<float>(list[i].y * bands_a_pixel, 0, kBands - 1));
+    };
+    std::array<int, kBands + 1> starts{};
+    for (std::size_t i = 0; i < count; ++i) ++starts[band(i) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    order.resize(count);
+    for (std::size_t i = 0; i < count; ++i) order[starts[band(i)]++] = static_cast<int>(i);
     ParallelRanges(threads, static_cast<int>(count), kPointsATurn, [&](int begin, int end, int /*worker*/) {
-      for (int i = begin; i < end; ++i) work(i);
+      for (int i = begin; i < end; ++i) work(order[i]);
     });
   }
 
@@ -58,7 +70,7 @@ struct Extractor::State {
   void Orient(const std::vector<math::Candidate>& candidates) {
     points.resize(candidates.size());
     angles.resize(candidates.size());
-    ForEachPoint(candidates.size(), [&](int i) {
+    ForEachPoint(candidates.data(), candidates.size(), [&](int i) {
       const math::Candidate& candidate = candidates[i];
       points[i] = {candidate.x,        candidate.y,  candidate.scale, 0,
                    candidate.response, {1, 0, 0, 1}, candidate.rank};
@@ -74,9 +86,9 @@ struct Extractor::State {
     }
   }
 
-  void Describe(const Keypoint* keypoints, std::size_t count, std::uint8_t* bytes, float* floats) const {
+  void Describe(const Keypoint* keypoints, std::size_t count, std::uint8_t* bytes, float* floats) {
     if (bytes == nullptr) return;
-    ForEachPoint(count, [&](int i) {
+    ForEachPoint(keypoints, count, [&](int i) {
       describer.Describe(pyramid, keypoints[i], DescriptorAt(bytes, i), DescriptorAt(floats, i));
     });
   }
@@ -109,12 +121,12 @@ struct Extractor::State {
   std::vector<Keypoint> points;
   std::vector<Angles> angles;
   std::vector<Keypoint> features;
+  std::vector<int> order;
 
   // For Options::distinctive.
   NearestSearch search;
   std::vector<std::uint8_t> trial_descriptors;
   std::vector<Neighbours> neighbours;
-  std::vector<int> order;
 };
 
 Extractor::Extractor(const math::Recipe& recipe, int threads)
@@ -154,7 +166,8 @@ void Extractor::Describe(const ImageView& image, Frames frames, const math::Feat
   const int count = out.summary.resident->rows;
   state.pyramid.Build(state.recipe, image, state.threads);
   if (frames == Frames::kEstimate) {
-    state.ForEachPoint(count, [&](int i) { state.orienter.Orient(state.pyramid, out.keypoints[i]); });
+    state.ForEachPoint(out.keypoints, count,
+                       [&](int i) { state.orienter.Orient(state.pyramid, out.keypoints[i]); });
   }
   state.Describe(out.keypoints, count, out.descriptors, out.float_descriptors);
 }

@@ -20,7 +20,7 @@ class Patch {
   static constexpr int kGradients = WholeVectors(kSide * (kSide - 2));
 
   static constexpr float U(int sample) { return static_cast<float>(sample % kSide) - kCentre; }
-  static constexpr float V(int sample) { return static_cast<float>(sample / kSide) - kCentre; }
+  static constexpr float V(int sample) { return U(sample / kSide); }
 
   // weight(u, v) for each gradient.
   template <class Weight>

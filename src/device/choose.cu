@@ -17,16 +17,13 @@ struct Job {
 
 int Blocks(int rows) { return math::DivideUp(math::Max(rows, 1), kThreads); }
 
-// The part of the earlier blocks' sum that this thread collects.
-__device__ __forceinline__ unsigned ExchangeCounts(const Search& search, int count) {
-  const Stamped& stamped = search.stamped;
-  unsigned long long* counts = stamped.words + search.b.capacity;
-  if (threadIdx.x == 0) atomicExch(&counts[blockIdx.x], stamped.Word(0, count));
+// Waits for a word from each earlier block. Returns the part of their sum that this thread has collected.
+__device__ __forceinline__ unsigned AwaitEarlier(const Stamped& stamped, const unsigned long long* words) {
   unsigned sum = 0;
   for (unsigned block = threadIdx.x; block < blockIdx.x; block += kThreads) {
     unsigned long long word = 0;
     do {
-      word = *static_cast<volatile unsigned long long*>(counts + block);
+      word = *static_cast<const volatile unsigned long long*>(words + block);
     } while (word >> Stamped::kValueBits != stamped.stamp);
     sum += static_cast<unsigned>(word);
   }
@@ -50,7 +47,9 @@ __global__ void __launch_bounds__(kThreads) ChooseRows(const __grid_constant__ J
   const unsigned ballot = __ballot_sync(kAllLanes, kept);
   if (Lane() == 0) in_warp[warp] = __popc(ballot);
   const int count = __syncthreads_count(kept);
-  const unsigned earlier = WarpSum(ExchangeCounts(search, count));
+  unsigned long long* counts = search.stamped.words + search.b.capacity;
+  if (threadIdx.x == 0) atomicExch(&counts[blockIdx.x], search.stamped.Word(0, count));
+  const unsigned earlier = WarpSum(AwaitEarlier(search.stamped, counts));
   if (Lane() == 0) in_earlier_blocks[warp] = static_cast<int>(earlier);
   __syncthreads();
 
@@ -60,8 +59,22 @@ __global__ void __launch_bounds__(kThreads) ChooseRows(const __grid_constant__ J
     job.out.pairs[place] = {row, found.index};
     job.out.distances[place] = math::UnitDistance(found.best);
   }
-  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) {
-    job.out.summary.resident->rows = job.out.summary.host->rows = place + count;
+  const bool last = blockIdx.x == gridDim.x - 1;
+  if (last && threadIdx.x == 0) job.out.summary.resident->rows = place + count;
+
+  // The host takes the count as the sign that all is written, which reaches it before an event would.
+  __syncthreads();
+  unsigned long long* written = counts + gridDim.x;
+  if (last) {
+    AwaitEarlier(search.stamped, written);
+    __syncthreads();
+  }
+  if (threadIdx.x != 0) return;
+  __threadfence();
+  if (last) {
+    *static_cast<volatile int*>(&job.out.summary.host->rows) = place + count;
+  } else {
+    atomicExch(&written[blockIdx.x], search.stamped.Word(0, 0));
   }
 }
 
@@ -76,7 +89,7 @@ __global__ void __launch_bounds__(kThreads) SumSquares(const math::FeatureArrays
 
 }  // namespace
 
-std::size_t Search::WordCount() const { return b.capacity + Blocks(a.capacity); }
+std::size_t Search::WordCount() const { return b.capacity + 2 * Blocks(a.capacity); }
 
 Kernel ChooseMatches(const Search& search, const math::MatchRule& rule, const math::MatchArrays& out) {
   return {"choose matches", ChooseRows, dim3(Blocks(search.a.capacity)), kThreads, Job{search, rule, out}};

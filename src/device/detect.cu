@@ -1,4 +1,4 @@
-// All bases -> candidates. A block owns a tile; see tile.cuh.
+// All bases -> candidates. As many blocks as the GPU holds share out the tiles; see tile.cuh.
 #include "device/stages.hpp"
 #include "device/tile.cuh"
 
@@ -6,6 +6,7 @@ namespace cudasift::device {
 namespace {
 
 constexpr int kSpreadThreads = 256;
+constexpr int kReservedBytes = 1024;  // of shared memory, for each block
 
 __device__ __forceinline__ unsigned CountIntoBucket(const Workspace& work, int frame, float rank) {
   const int bucket = work.Bucket(rank);
@@ -17,8 +18,7 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
     DetectTiles(const __grid_constant__ typename Tile::Job job) {
   FollowPreviousKernel();
   const Workspace& work = job.work;
-  const int frame = static_cast<int>(blockIdx.y);
-  DynamicShared<Tile>()->Search(job, frame, static_cast<int>(blockIdx.x), [&](const math::Candidate& found) {
+  const auto keep = [&](int frame, const math::Candidate& found) {
     unsigned place = 0;
     if (job.options.spread) {
       atomicMax(&work.CellBest(frame, found), __float_as_int(found.rank));
@@ -29,7 +29,8 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
     if (slot >= work.capacity) return;  // Select sees the count, and searches again
     work.Candidates(frame)[slot] = found;
     work.Places(frame)[slot] = place;
-  });
+  };
+  DynamicShared<Tile>()->Search(job, blockIdx.x, work.frames * job.Tiles(), gridDim.x, keep);
 }
 
 // A thread owns a candidate.
@@ -46,9 +47,12 @@ __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_consta
 }
 
 template <class Tile>
-Kernel DetectWith(const Workspace& work, const math::Recipe& recipe) {
+Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
   const typename Tile::Job job(work, recipe);
-  return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.frames), Tile::kThreads, job, sizeof(Tile)};
+  const int fit = math::Clamp(hardware.shared_bytes / static_cast<int>(sizeof(Tile) + kReservedBytes), 1,
+                              512 / Tile::kThreads);
+  const dim3 blocks(math::Min(work.frames * job.Tiles(), fit * hardware.multiprocessors));
+  return {"detect", DetectTiles<Tile>, blocks, Tile::kThreads, job, sizeof(Tile)};
 }
 
 }  // namespace
@@ -56,8 +60,9 @@ Kernel DetectWith(const Workspace& work, const math::Recipe& recipe) {
 Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
   return math::WithLadder(recipe.ladder, [&](auto ladder) {
     using Ladder = decltype(ladder);
-    return hardware.tall_tiles ? DetectWith<Tile<Ladder, kTallTile>>(work, recipe)
-                               : DetectWith<Tile<Ladder, kShortTile>>(work, recipe);
+    const bool tall = 2 * (sizeof(Tile<Ladder, kTallTile>) + kReservedBytes) <= hardware.shared_bytes;
+    return tall ? DetectWith<Tile<Ladder, kTallTile>>(work, recipe, hardware)
+                : DetectWith<Tile<Ladder, kShortTile>>(work, recipe, hardware);
   });
 }
 

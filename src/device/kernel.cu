@@ -2,6 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "device/check.hpp"
@@ -71,13 +72,11 @@ void Kernel::Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const {
 }
 
 Hardware QueryHardware() {
-  constexpr int kTwoTallTiles = 224 * 1024;
   cudaFuncAttributes code{};
   CUDASIFT_CHECK(cudaFuncGetAttributes(&code, Nothing));
-  return {Attribute(cudaDevAttrMultiProcessorCount),
-          Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) >= kTwoTallTiles &&
-              std::getenv("CUDASIFT_SMALL_TILES") == nullptr,
-          code.ptxVersion >= 90};
+  int shared_bytes = Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  if (std::getenv("CUDASIFT_SMALL_TILES") != nullptr) shared_bytes = std::min(shared_bytes, 100 * 1024);
+  return {Attribute(cudaDevAttrMultiProcessorCount), shared_bytes, code.ptxVersion >= 90};
 }
 
 }  // namespace cudasift::device

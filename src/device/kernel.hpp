@@ -54,7 +54,7 @@ class Kernel {
 // What the shapes of the launches follow.
 struct Hardware {
   int multiprocessors;
-  bool tall_tiles;    // two of detection's tall tiles fit into a multiprocessor's shared memory
+  int shared_bytes;   // of one of them; CUDASIFT_SMALL_TILES makes it no more than the 100 kB of sm_86
   bool starts_early;  // a kernel can be launched while the one before it runs
 };
 

@@ -94,7 +94,8 @@ __device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int f
   for (int number = 0; number < job.Tiles(); ++number) {
     __syncthreads();
     if (threadIdx.x == 0) listed = count;
-    DynamicShared<Tile>()->Search(job, frame, number, [&](math::Candidate found) {
+    const int tile = frame * job.Tiles() + number;
+    DynamicShared<Tile>()->Search(job, tile, tile + 1, 1, [&](int /*frame*/, math::Candidate found) {
       if (job.options.spread && __float_as_int(found.rank) == work.CellBest(frame, found)) {
         found.rank *= math::kSpreadBoost;
       }

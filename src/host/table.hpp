@@ -94,7 +94,7 @@ class TablePool {
 // The library's way into a Result.
 struct Access {
   template <class R>
-  static R Wrap(std::shared_ptr<Table> table) {
+  static R Wrap(std::shared_ptr<Table>&& table) {
     R result;
     result.table_ = std::move(table);
     return result;

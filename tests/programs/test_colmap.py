@@ -80,7 +80,16 @@ def test_a_database_with_rigs_gets_features_and_frames(run, photos, database, tm
 
 def test_rows_follow_colmaps_conventions_on_any_number_of_devices(run, photos, database, device, tmp_path):
     run("sift_colmap", photos, database, *QUICK, "--device", device, "--max-image-size", 300)
-    run("sift_colmap", photos, tmp_path / "3.db", *QUICK, "--device", f"{device},{device},{device}", "--max-image-size", 300)
+    run(
+        "sift_colmap",
+        photos,
+        tmp_path / "3.db",
+        *QUICK,
+        "--device",
+        f"{device},{device},{device}",
+        "--max-image-size",
+        300,
+    )
     found = rows(database)
     assert found == rows(tmp_path / "3.db")
     assert [image[1] for image in found["images"]] == NAMES
@@ -98,7 +107,9 @@ def test_cameras_come_from_exif_and_damaged_photos_are_skipped(run, database, tm
     for name, film, model in [("1.JPG", 26, "A"), ("2.jpg", 52, "A"), ("3.jpg", 26, "A"), ("4.jpg", 0, "B")]:
         exif = PIL.Image.Exif()
         exif.update({0x110: model, 0x112: 6})
-        exif.get_ifd(0x8769).update({0xA405: film, 0x920A: 5.0, 0xA20E: IFDRational(2000), 0xA210: 3, 0xA002: 720})
+        exif.get_ifd(0x8769).update(
+            {0xA405: film, 0x920A: IFDRational(5), 0xA20E: IFDRational(2000), 0xA210: 3, 0xA002: 720}
+        )
         exif.get_ifd(0x8825).update({1: "S", 2: (10.0, 30.0, 0.0), 3: "E", 4: (20.0, 0.0, 36.0), 6: 99.0})
         PIL.Image.fromarray(texture(360, 240)).save(tmp_path / name, exif=exif)
     (tmp_path / "0.jpg").write_bytes((tmp_path / "1.JPG").read_bytes()[:3000])
@@ -113,7 +124,7 @@ def test_cameras_come_from_exif_and_damaged_photos_are_skipped(run, database, tm
 def test_damaged_exif_never_crashes_it(run, database, tmp_path):
     exif = PIL.Image.Exif()
     exif.update({0x10F: "Maker", 0x110: "Model"})
-    exif.get_ifd(0x8769).update({0x920A: 5.0, 0xA20E: IFDRational(2000), 0xA210: 3, 0xA002: 720})
+    exif.get_ifd(0x8769).update({0x920A: IFDRational(5), 0xA20E: IFDRational(2000), 0xA210: 3, 0xA002: 720})
     exif.get_ifd(0x8825).update({1: "S", 2: (10.0, 30.0, 0.0)})
     random = np.random.default_rng(1)
     for number in range(200):
@@ -139,11 +150,14 @@ def test_more_photos_than_a_block_are_all_paired(run, database, tmp_path):
     assert pairs_of(database) == [(a, b) for a in range(1, 141) for b in range(a + 1, 141)]
 
 
-@pytest.mark.parametrize("text", [
-    "a 0.png sub/e.png\nsub/f.png sub/d é.png\n".encode(),
-    "\ufeffa 0.png  sub/e.png \r\n\r\n# a comment\r\nsub/f.png\tsub/d é.png\r\nsub/e.png a 0.png".encode(),
-    '"a 0.png","sub\\e.png"\r./sub/f.png, sub/d é.png\r'.encode("utf-16"),
-])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a 0.png sub/e.png\nsub/f.png sub/d é.png\n".encode(),
+        "\ufeffa 0.png  sub/e.png \r\n\r\n# a comment\r\nsub/f.png\tsub/d é.png\r\nsub/e.png a 0.png".encode(),
+        '"a 0.png","sub\\e.png"\r./sub/f.png, sub/d é.png\r'.encode("utf-16"),
+    ],
+)
 def test_a_pair_list_is_read_however_it_was_saved(run, photos, database, tmp_path, text):
     (tmp_path / "pairs.txt").write_bytes(text)
     run("sift_colmap", photos, database, *QUICK, "--pairs", tmp_path / "pairs.txt")
@@ -155,14 +169,29 @@ def test_a_wrong_pair_list_names_its_line_before_any_work(run, photos, database,
     (tmp_path / "pairs.txt").write_text("sub/e.png sub/f.png\n\nsub/e.png nobody.png\n")
     assert "line 3 names no known image in: nobody.png" in run(*flags, fails=True)
     random = np.random.default_rng(1)
-    pieces = [b"sub/e.png", b" ", b"\t", b'"', b"\r", b"\0", b"\xff\xfe", b"\xef\xbb\xbf", b"..", b"/", b",", b"#"]
+    pieces = [
+        b"sub/e.png",
+        b" ",
+        b"\t",
+        b'"',
+        b"\r",
+        b"\0",
+        b"\xff\xfe",
+        b"\xef\xbb\xbf",
+        b"..",
+        b"/",
+        b",",
+        b"#",
+    ]
     for _ in range(30):
         (tmp_path / "pairs.txt").write_bytes(b"".join(pieces[i] for i in random.integers(0, 12, 9)) + b"\nx")
         assert "pairs.txt: " in run(*flags, "--device", "cpu", fails=True)
     assert not database.exists()
 
 
-def test_a_run_that_is_killed_or_out_of_disk_is_finished_by_the_next(run, build, photos, database, device, tmp_path):
+def test_a_run_that_is_killed_or_out_of_disk_is_finished_by_the_next(
+    run, build, photos, database, device, tmp_path
+):
     for view in range(6, 12):
         save(photos / f"more/{view}.png", room(view / 3))
     flags = ["--single-camera", "--device", device]
@@ -172,11 +201,21 @@ def test_a_run_that_is_killed_or_out_of_disk_is_finished_by_the_next(run, build,
     killed, cramped = tmp_path / "killed.db", tmp_path / "cramped.db"
     for share in (0.1, 0.3, 0.3, 0.5):
         with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run([build / "bin/sift_colmap", photos, killed, *flags], timeout=share * seconds, capture_output=True)
+            subprocess.run(
+                [build / "bin/sift_colmap", photos, killed, *flags],
+                timeout=share * seconds,
+                capture_output=True,
+            )
         assert query(killed, "PRAGMA integrity_check") == [("ok",)]
     room_left = (os.path.getsize(database) // 3,) * 2  # noqa: PTH202
-    assert "cramped.db" in run("sift_colmap", photos, cramped, *flags, fails=True,
-                               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room_left))
+    assert "cramped.db" in run(
+        "sift_colmap",
+        photos,
+        cramped,
+        *flags,
+        fails=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room_left),
+    )
     for unfinished in (killed, cramped):
         run("sift_colmap", photos, unfinished, *flags)
         assert rows(unfinished) == rows(database)
@@ -192,8 +231,16 @@ def test_new_photos_are_added_and_old_rows_kept(run, photos, database):
     assert len(after["two_view_geometries"]) == 21
 
 
-@pytest.mark.parametrize("change", [None, "DROP TABLE matches", "PRAGMA user_version = 9000000",
-                                    "UPDATE descriptors SET cols = 256", "UPDATE keypoints SET data = x'00'"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        None,
+        "DROP TABLE matches",
+        "PRAGMA user_version = 9000000",
+        "UPDATE descriptors SET cols = 256",
+        "UPDATE keypoints SET data = x'00'",
+    ],
+)
 def test_a_database_that_cannot_be_extended_is_left_untouched(run, photos, database, change):
     if change:
         run("sift_colmap", photos / "sub", database, *QUICK)

@@ -50,7 +50,9 @@ def test_the_same_pixels_give_the_same_bytes_in_every_lossless_format(extract, t
 def test_16_bits_keep_their_depth_and_12_in_16_their_contrast(extract, tmp_path):
     expected = extract(save(tmp_path / "8.png", GREY))
     assert share_found(expected, extract(save(tmp_path / "12.tif", GREY.astype(np.uint16) * 16))) == 1
-    assert share_found(expected, extract(save(tmp_path / "faint.png", 30000 + GREY.astype(np.uint16) * 20))) == 1
+    assert (
+        share_found(expected, extract(save(tmp_path / "faint.png", 30000 + GREY.astype(np.uint16) * 20))) == 1
+    )
 
 
 @pytest.mark.parametrize(("mode", "settings"), [("L", {"progressive": True}), ("CMYK", {}), ("RGB", {})])
@@ -73,10 +75,14 @@ def test_coordinates_and_pictures_keep_to_the_stored_raster(run, extract, tmp_pa
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))
-@pytest.mark.parametrize("pixels", [GREY, COLOUR, GREY.astype(np.uint16) * 257], ids=["grey", "colour", "deep"])
+@pytest.mark.parametrize(
+    "pixels", [GREY, COLOUR, GREY.astype(np.uint16) * 257], ids=["grey", "colour", "deep"]
+)
 def test_a_tiff_of_many_strips_keeps_to_the_stored_raster(extract, tmp_path, pixels, orientation):
     for name, tag in (("plain.tif", 1), ("turned.tif", orientation)):
-        PIL.Image.fromarray(pixels).save(tmp_path / name, compression="tiff_lzw", tiffinfo={0x112: tag}, strip_size=4000)
+        PIL.Image.fromarray(pixels).save(
+            tmp_path / name, compression="tiff_lzw", tiffinfo={0x112: tag}, strip_size=4000
+        )
     assert extract(tmp_path / "plain.tif") == extract(tmp_path / "turned.tif")
 
 
@@ -107,7 +113,9 @@ def test_damaged_files_never_crash_a_program(build, tmp_path):
             damaged = whole[: random.choice([len(whole), random.integers(2, len(whole))])].copy()
             damaged[random.integers(0, len(damaged), 3)] = random.choice([0, 255, 0xD9], 3)
             (tmp_path / f"{number}.{ending}").write_bytes(damaged.tobytes())
-    done = subprocess.run([build / "bin/sift_extract", tmp_path, "--out", tmp_path / "out"], capture_output=True, timeout=120)
+    done = subprocess.run(
+        [build / "bin/sift_extract", tmp_path, "--out", tmp_path / "out"], capture_output=True, timeout=120
+    )
     assert done.returncode == 1
     assert done.stderr.count(b"Skipped") + len(list((tmp_path / "out").iterdir())) == 164
 
@@ -118,18 +126,30 @@ def test_a_header_that_claims_a_huge_size_is_refused_in_little_memory(run, tmp_p
     data[16:24] = struct.pack(">II", width, height)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "a.png").write_bytes(data)
-    message = run("sift_match", tmp_path / "a.png", tmp_path / "a.png", "--device", "cpu", fails=True, **limit(resource.RLIMIT_AS, 2 << 30))
+    message = run(
+        "sift_match",
+        tmp_path / "a.png",
+        tmp_path / "a.png",
+        "--device",
+        "cpu",
+        fails=True,
+        **limit(resource.RLIMIT_AS, 2 << 30),
+    )
     assert "a.png: is too large" in message
 
 
 def test_an_output_that_cannot_be_written_leaves_nothing_behind(run, tmp_path):
     image = save(tmp_path / "a.png", GREY)
     out = tmp_path / "out"
-    assert "out/m.png: cannot be written" in run("sift_match", image, image, "--out", out / "m.png", fails=True)
+    assert "out/m.png: cannot be written" in run(
+        "sift_match", image, image, "--out", out / "m.png", fails=True
+    )
     save(out / "m.png", GREY[:2, :2])
     before = (out / "m.png").read_bytes()
     full = limit(resource.RLIMIT_FSIZE, 1000)
-    assert "m.png: cannot be written: File too large" in run("sift_match", image, image, "--out", out / "m.png", fails=True, **full)
+    assert "m.png: cannot be written: File too large" in run(
+        "sift_match", image, image, "--out", out / "m.png", fails=True, **full
+    )
     assert "a.png.txt" in run("sift_extract", image, "--out", out, fails=True, **full)
     assert [file.read_bytes() for file in out.iterdir()] == [before]
     assert "No space left" in run("split_image", image, "--out", "/dev/full", fails=True)
@@ -140,4 +160,6 @@ def test_output_is_the_same_where_numbers_have_commas(extract, tmp_path):
         pytest.skip("no German locale can be made")
     subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True)
     image = save(tmp_path / "a.png", GREY)
-    assert extract(image, env=os.environ | {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}) == extract(image)
+    assert extract(image, env=os.environ | {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}) == extract(
+        image
+    )

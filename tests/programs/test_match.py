@@ -15,7 +15,19 @@ def pair(tmp_path):
 
 
 def test_a_pair_gives_its_homography_and_a_picture(run, pair, device, tmp_path):
-    result = json.loads(run("sift_match", *pair, "--device", device, "--json", "--max-features", 500, "--out", tmp_path / "m.png"))
+    result = json.loads(
+        run(
+            "sift_match",
+            *pair,
+            "--device",
+            device,
+            "--json",
+            "--max-features",
+            500,
+            "--out",
+            tmp_path / "m.png",
+        )
+    )
     assert result["features"] == [500, 500]
     assert result["matches"] >= result["inliers"] > 200
     assert corner_error(result["model"]) < 0.3
@@ -40,12 +52,26 @@ def test_guided_matching_adds_inliers_under_a_fundamental_matrix(run, device, tm
 
 def test_masks_limit_the_features(run, pair, tmp_path):
     black = save(tmp_path / "black.png", np.zeros((300, 400), np.uint8))
-    assert json.loads(run("sift_match", *pair, "--json", "--max-features", 9, "--mask-b", black))["features"] == [9, 0]
-    assert "20 x 10" in run("sift_match", *pair, "--mask-a", save(black, np.zeros((10, 20), np.uint8)), fails=True)
+    assert json.loads(run("sift_match", *pair, "--json", "--max-features", 9, "--mask-b", black))[
+        "features"
+    ] == [9, 0]
+    assert "20 x 10" in run(
+        "sift_match", *pair, "--mask-a", save(black, np.zeros((10, 20), np.uint8)), fails=True
+    )
 
 
-@pytest.mark.parametrize("flags", [["--preset", "best"], ["--max-features", "0"], ["--max-features", "1e3x"],
-                                   ["--device", "99"], ["--device", "gpu"], ["--model", "affine"], ["--colour"]])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--preset", "best"],
+        ["--max-features", "0"],
+        ["--max-features", "1e3x"],
+        ["--device", "99"],
+        ["--device", "gpu"],
+        ["--model", "affine"],
+        ["--colour"],
+    ],
+)
 def test_a_bad_flag_is_named(run, pair, flags):
     assert flags[0] in run("sift_match", *pair, *flags, fails=True)
 
@@ -58,7 +84,10 @@ def test_a_hidden_gpu_is_an_error_when_asked_for(run, pair):
 
 def test_extract_writes_colmaps_text_format(run, device, tmp_path):
     x, y = np.meshgrid(np.arange(80), np.arange(60))
-    save(tmp_path / "in/sub/blob.PNG", (50 + 150 * np.exp(-((x - 30) ** 2 + (y - 20) ** 2) / 18)).astype(np.uint8))
+    save(
+        tmp_path / "in/sub/blob.PNG",
+        (50 + 150 * np.exp(-((x - 30) ** 2 + (y - 20) ** 2) / 18)).astype(np.uint8),
+    )
     (tmp_path / "in/notes.txt").write_text("not an image")
     run("sift_extract", tmp_path / "in", "--out", tmp_path / "out", "--device", device, "--max-features", 1)
     head, row = (tmp_path / "out/sub/blob.PNG.txt").read_text().splitlines()
@@ -87,7 +116,18 @@ def test_the_c_example_finds_its_shift(run):
 def test_both_drivers_of_split_image_agree(run, device, tmp_path):
     image = save(tmp_path / "tall.png", texture(100, 1500))
     for driver in ("threads", "streams"):
-        run("split_image", image, "--device", f"{device},{device}", "--driver", driver, "--max-features", 300, "--out", tmp_path / driver)
+        run(
+            "split_image",
+            image,
+            "--device",
+            f"{device},{device}",
+            "--driver",
+            driver,
+            "--max-features",
+            300,
+            "--out",
+            tmp_path / driver,
+        )
     assert (tmp_path / "threads").read_text().startswith("300 128")
     assert (tmp_path / "threads").read_text() == (tmp_path / "streams").read_text()
 
@@ -98,6 +138,16 @@ def test_the_stages_sample_finds_what_extract_sift_does(run, pair, gpu):
 
 
 def test_the_benchmark_writes_its_json(run, device, tmp_path):
-    run("sift_bench", "--device", device, "--filter", "extract/vga", "--repeats", 1, "--json", tmp_path / "b.json")
+    run(
+        "sift_bench",
+        "--device",
+        device,
+        "--filter",
+        "extract/vga",
+        "--repeats",
+        1,
+        "--json",
+        tmp_path / "b.json",
+    )
     (case,) = json.loads((tmp_path / "b.json").read_text())["cases"]
     assert (case["name"], case["count"]) == ("extract/vga", 2048)

@@ -44,7 +44,9 @@ def test_views_on_the_gpu_equal_those_on_the_host(library):
     resident = upload(library, IMAGE)
     for view in (lambda x: x[3:, 5:], lambda x: x[:, ::2], lambda x: x.T):
         found = cudasift.extract(view(resident), mask=view(resident > 100)).to("cpu")
-        assert np.array_equal(found.descriptors, cudasift.extract(view(IMAGE), mask=view(IMAGE > 100)).descriptors)
+        assert np.array_equal(
+            found.descriptors, cudasift.extract(view(IMAGE), mask=view(IMAGE > 100)).descriptors
+        )
 
 
 def test_nothing_is_copied_and_a_tensor_keeps_its_memory(torch):
@@ -83,7 +85,17 @@ def test_the_lightglue_sample_gives_its_forms(device):
     features = sample["extract"](image)
     count = len(features)
     shapes = {name: tuple(value.shape) for name, value in sample["to_lightglue"](features, image).items()}
-    assert shapes == {"keypoints": (1, count, 2), "descriptors": (1, count, 128), "scales": (1, count), "oris": (1, count), "image_size": (1, 2)}
+    assert shapes == {
+        "keypoints": (1, count, 2),
+        "descriptors": (1, count, 128),
+        "scales": (1, count),
+        "oris": (1, count),
+        "image_size": (1, 2),
+    }
     frames, descriptors = sample["to_kornia"](features)
-    assert (frames.shape, frames.device, descriptors.shape) == ((1, count, 2, 3), image.device, (1, count, 128))
+    assert (frames.shape, frames.device, descriptors.shape) == (
+        (1, count, 2, 3),
+        image.device,
+        (1, count, 128),
+    )
     assert frames[0, :, :, :2].det().sqrt().tolist() == pytest.approx((6 * features.scale).tolist(), rel=1e-3)

@@ -21,7 +21,12 @@ def same(a, b):
 
 def test_the_short_way(device):
     a, b = (cudasift.extract(image, max_features=500, device=device) for image in (IMAGE, warp(IMAGE)))
-    assert (a.xy.shape, a.xy.dtype, a.descriptors.shape, a.descriptors.dtype) == ((500, 2), "f4", (500, 128), "u1")
+    assert (a.xy.shape, a.xy.dtype, a.descriptors.shape, a.descriptors.dtype) == (
+        (500, 2),
+        "f4",
+        (500, 128),
+        "u1",
+    )
     pairs = cudasift.match(a, b, device=device)
     homography, inliers = cudasift.find_homography(a.xy[pairs[:, 0]], b.xy[pairs[:, 1]], device=device)
     assert corner_error(homography) < 0.3
@@ -33,7 +38,13 @@ def test_nothing_in_gives_nothing_out(device):
     none = cudasift.extract(np.zeros((50, 60), np.uint8), device=device)
     pairs = cudasift.match(none, none, device=device)
     homography, inliers = cudasift.find_homography(none.xy, [], device=device)
-    assert (none.descriptors.shape, none.shape.shape, pairs.shape, homography, inliers.shape) == ((0, 128), (0, 2, 2), (0, 2), None, (0,))
+    assert (none.descriptors.shape, none.shape.shape, pairs.shape, homography, inliers.shape) == (
+        (0, 128),
+        (0, 2, 2),
+        (0, 2),
+        None,
+        (0,),
+    )
     assert len(pickle.loads(pickle.dumps(none)).descriptors) == 0
 
 
@@ -42,32 +53,54 @@ def test_any_view_of_an_array_equals_its_copy(device):
     colour = np.dstack([IMAGE, IMAGE[::-1], IMAGE[:, ::-1]])
     frozen = IMAGE.copy()
     frozen.flags.writeable = False
-    for view in (IMAGE[5:200, 7:301], IMAGE[::2], IMAGE[:, ::2], IMAGE[::-1], IMAGE.T, colour[..., ::-1], colour[..., 1], frozen):
+    for view in (
+        IMAGE[5:200, 7:301],
+        IMAGE[::2],
+        IMAGE[:, ::2],
+        IMAGE[::-1],
+        IMAGE.T,
+        colour[..., ::-1],
+        colour[..., 1],
+        frozen,
+    ):
         assert same(extractor.extract(view), extractor.extract(view.copy()))
-    assert same(extractor.extract(cudasift.Image(colour, channels="bgr")), extractor.extract(colour[..., ::-1]))
-    for image in (IMAGE[..., None], IMAGE / np.float32(255), (IMAGE.astype(np.uint16) * 257).astype(">u2"),
-                  cudasift.Image(IMAGE.astype(np.float32), white=255)):
+    assert same(
+        extractor.extract(cudasift.Image(colour, channels="bgr")), extractor.extract(colour[..., ::-1])
+    )
+    for image in (
+        IMAGE[..., None],
+        IMAGE / np.float32(255),
+        (IMAGE.astype(np.uint16) * 257).astype(">u2"),
+        cudasift.Image(IMAGE.astype(np.float32), white=255),
+    ):
         assert same(extractor.extract(image), extractor.extract(IMAGE))
 
 
-@pytest.mark.parametrize(("error", "words", "call"), [
-    (TypeError, "uint8, uint16 or float32, not float64", lambda: cudasift.extract(IMAGE / 255)),
-    (TypeError, "array of numbers", lambda: cudasift.extract("photo.jpg")),
-    (TypeError, "array of numbers", lambda: cudasift.extract(None)),
-    (ValueError, r"H x W.*\(3, 30, 40\)", lambda: cudasift.extract(np.zeros((3, 30, 40), np.uint8))),
-    (ValueError, "no pixels", lambda: cudasift.extract(IMAGE[:0])),
-    (ValueError, "300 x 400", lambda: cudasift.extract(IMAGE, mask=IMAGE.T)),
-    (ValueError, "quality", lambda: cudasift.extract(IMAGE, preset="best")),
-    (ValueError, "max_features", lambda: cudasift.extract(IMAGE, max_features=0)),
-    (TypeError, "max_features", lambda: cudasift.extract(IMAGE, max_features=1.5)),
-    (TypeError, "treshold", lambda: cudasift.extract(IMAGE, treshold=1)),
-    (ValueError, "root_sift, l2", lambda: cudasift.extract(IMAGE, norm="l1")),
-    (RuntimeError, "GPU 99", lambda: cudasift.extract(IMAGE, device=99)),
-    (TypeError, "Features", lambda: cudasift.match(IMAGE, IMAGE)),
-    (ValueError, "N x 2", lambda: cudasift.find_homography(np.zeros((9, 3)), np.zeros((9, 3)))),
-    (ValueError, "equally long", lambda: cudasift.find_homography(np.zeros((9, 2)), np.zeros((8, 2)))),
-    (ValueError, "each of the 2", lambda: cudasift.Features(np.zeros((2, 2)), np.zeros((3, 128), np.uint8))),
-])
+@pytest.mark.parametrize(
+    ("error", "words", "call"),
+    [
+        (TypeError, "uint8, uint16 or float32, not float64", lambda: cudasift.extract(IMAGE / 255)),
+        (TypeError, "array of numbers", lambda: cudasift.extract("photo.jpg")),
+        (TypeError, "array of numbers", lambda: cudasift.extract(None)),
+        (ValueError, r"H x W.*\(3, 30, 40\)", lambda: cudasift.extract(np.zeros((3, 30, 40), np.uint8))),
+        (ValueError, "no pixels", lambda: cudasift.extract(IMAGE[:0])),
+        (ValueError, "300 x 400", lambda: cudasift.extract(IMAGE, mask=IMAGE.T)),
+        (ValueError, "quality", lambda: cudasift.extract(IMAGE, preset="best")),
+        (ValueError, "max_features", lambda: cudasift.extract(IMAGE, max_features=0)),
+        (TypeError, "max_features", lambda: cudasift.extract(IMAGE, max_features=1.5)),
+        (TypeError, "treshold", lambda: cudasift.extract(IMAGE, treshold=1)),
+        (ValueError, "root_sift, l2", lambda: cudasift.extract(IMAGE, norm="l1")),
+        (RuntimeError, "GPU 99", lambda: cudasift.extract(IMAGE, device=99)),
+        (TypeError, "Features", lambda: cudasift.match(IMAGE, IMAGE)),
+        (ValueError, "N x 2", lambda: cudasift.find_homography(np.zeros((9, 3)), np.zeros((9, 3)))),
+        (ValueError, "equally long", lambda: cudasift.find_homography(np.zeros((9, 2)), np.zeros((8, 2)))),
+        (
+            ValueError,
+            "each of the 2",
+            lambda: cudasift.Features(np.zeros((2, 2)), np.zeros((3, 128), np.uint8)),
+        ),
+    ],
+)
 def test_an_error_says_what_is_expected(error, words, call):
     with pytest.raises(error, match=words):
         call()
@@ -75,7 +108,9 @@ def test_an_error_says_what_is_expected(error, words, call):
 
 def test_the_defaults_are_the_fast_preset():
     assert cudasift.Options.preset("fast") == cudasift.Options()
-    assert cudasift.Extractor("standard", upright=True).options == cudasift.Options.preset("standard", upright=True)
+    assert cudasift.Extractor("standard", upright=True).options == cudasift.Options.preset(
+        "standard", upright=True
+    )
 
 
 def test_the_extractor_offers_batches_masks_description_and_floats(device):
@@ -117,9 +152,18 @@ def test_features_are_pickled_whole(device):
 
 
 def test_a_pickle_of_format_1_opens():
-    state = {"version": 1, "keypoints": np.arange(10, dtype="f4")[None], "descriptors": None, "float_descriptors": None}
+    state = {
+        "version": 1,
+        "keypoints": np.arange(10, dtype="f4")[None],
+        "descriptors": None,
+        "float_descriptors": None,
+    }
     features = pickle.loads(b"\x80\x02ccudasift\nFeatures\n)\x81" + pickle.dumps(state, 2)[2:-1] + b"b.")
-    assert (features.xy.tolist(), features.shape.tolist(), features.rank.tolist()) == ([[0, 1]], [[[5, 6], [7, 8]]], [9])
+    assert (features.xy.tolist(), features.shape.tolist(), features.rank.tolist()) == (
+        [[0, 1]],
+        [[[5, 6], [7, 8]]],
+        [9],
+    )
 
 
 def test_threads_may_share_an_extractor(device):

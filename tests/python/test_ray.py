@@ -11,7 +11,11 @@ from scenes import room, save
 
 import cudasift
 
-os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+os.environ |= {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
 ray = pytest.importorskip("ray")
 parquet = pytest.importorskip("pyarrow.parquet")
 sift = pytest.importorskip("cudasift.ray")
@@ -23,7 +27,13 @@ def cluster():
 
     nodes = Cluster()
     for _ in range(2):
-        nodes.add_node(num_cpus=2, num_gpus=0, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=200_000_000)
+        nodes.add_node(
+            num_cpus=2,
+            num_gpus=0,
+            node_ip_address="127.0.0.1",
+            include_dashboard=False,
+            object_store_memory=200_000_000,
+        )
     ray.init(address=nodes.address, _node_ip_address="127.0.0.1")
     assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"] * 2
     yield
@@ -47,8 +57,19 @@ def test_the_result_is_a_single_processs_and_colmap_maps_it(tmp_path):
     for row in rows:
         assert row["pairs"] == cudasift.match(alone[row["a"]], alone[row["b"]], max_distance=0.6858).tobytes()
 
-    sift.to_colmap(tmp_path / "photos", tmp_path / "features", tmp_path / "matches", tmp_path / "d.db", single_camera=True)
-    assert pycolmap.incremental_mapping(tmp_path / "d.db", tmp_path / "photos", tmp_path / "sparse")[0].num_reg_images() == 10
+    sift.to_colmap(
+        tmp_path / "photos",
+        tmp_path / "features",
+        tmp_path / "matches",
+        tmp_path / "d.db",
+        single_camera=True,
+    )
+    assert (
+        pycolmap.incremental_mapping(tmp_path / "d.db", tmp_path / "photos", tmp_path / "sparse")[
+            0
+        ].num_reg_images()
+        == 10
+    )
     with pytest.raises(FileExistsError):
         sift.extract_images(tmp_path / "photos", names, tmp_path / "features")
 
@@ -67,7 +88,11 @@ def test_a_worker_that_is_killed_midway_changes_nothing(tmp_path):
     def kill_the_reader():
         with trap.open("wb"):
             (tmp_path / "real").rename(trap)
-            workers = [child for child in psutil.Process().children(recursive=True) if "_Extract" in " ".join(child.cmdline())]
+            workers = [
+                child
+                for child in psutil.Process().children(recursive=True)
+                if "_Extract" in " ".join(child.cmdline())
+            ]
             for worker in workers:
                 worker.send_signal(signal.SIGKILL)
             psutil.wait_procs(workers, timeout=10)

@@ -9,7 +9,11 @@ VIEW = np.array([[0.9, -0.2, 50], [0.25, 0.95, -30], [1e-4, 0, 1]])
 def texture(width=400, height=300, seed=1):
     random = np.random.default_rng(seed)
     total = sum(
-        cv2.resize(random.normal(size=(height // step + 2, width // step + 2)), (width, height), interpolation=cv2.INTER_CUBIC)
+        cv2.resize(
+            random.normal(size=(height // step + 2, width // step + 2)),
+            (width, height),
+            interpolation=cv2.INTER_CUBIC,
+        )
         for step in (3, 6, 12, 24)
     )
     return (128 + 25 * total).clip(0, 255).astype(np.uint8)
@@ -39,7 +43,9 @@ def room(view, width=400, height=300):
     points = (centre + rays * depths.min(axis=2, keepdims=True)).astype(np.float32) * 55
     image = np.zeros((height, width), np.uint8)
     for wall in range(3):
-        seen = cv2.remap(texture(500, 500, wall), points[..., wall - 1], points[..., wall - 2], cv2.INTER_CUBIC)
+        seen = cv2.remap(
+            texture(500, 500, wall), points[..., wall - 1], points[..., wall - 2], cv2.INTER_CUBIC
+        )
         image = np.where(depths.argmin(axis=2) == wall, seen, image)
     return image
 

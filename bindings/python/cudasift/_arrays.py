@@ -1,5 +1,6 @@
 """Arrays in and out: numpy's on the host, and any library's on a GPU through DLPack."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -19,16 +20,33 @@ _CUDA_MANAGED = 13
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 
 
+def _is_tensor(array: Array) -> bool:
+    return type(array).__module__ == "torch"
+
+
+def _export(array: Array, gpu: int, stream: int) -> object:
+    """A DLPack capsule. PyTorch's __dlpack__ takes half as long as an extraction, mostly to order two streams, so
+    it is passed by where they are the same."""
+    if _is_tensor(array):
+        torch = sys.modules["torch"]
+        if (torch._C._cuda_getCurrentRawStream(gpu) or DEFAULT_STREAM) == stream:
+            return torch.utils.dlpack.to_dlpack(array)
+    return array.__dlpack__(stream=stream)
+
+
 def gpu_of(array: Array) -> int:
     """The index of the GPU that holds the array, or -1."""
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return -1
+    if _is_tensor(array):
+        return array.get_device() if array.is_cuda else -1
     kind, index = array.__dlpack_device__()
     return int(index) if kind in (_CUDA, _CUDA_MANAGED) else -1
 
 
-def library_of(array: Array) -> FromDlpack | None:
-    for kind in type(array).__mro__:
+@functools.cache
+def library_of(array_type: type) -> FromDlpack | None:
+    for kind in array_type.__mro__:
         module = sys.modules.get(kind.__module__.partition(".")[0])
         if hasattr(module, "from_dlpack"):
             return getattr(module, "from_dlpack", None)
@@ -67,7 +85,7 @@ class Borrowed:
             )
 
     def _take(self, array: Array, stream: int, gaps: bool) -> bool:
-        self._owner = _core.Borrowed(array if self.gpu < 0 else array.__dlpack__(stream=stream))
+        self._owner = _core.Borrowed(array if self.gpu < 0 else _export(array, self.gpu, stream))
         self.address, self.shape, strides, kind, bits = self._owner.layout()
         self.dtype = f"{_KINDS[kind]}{bits}" if kind in _KINDS else "bool"
         packed = 1

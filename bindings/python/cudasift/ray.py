@@ -271,9 +271,7 @@ def to_colmap(
         with pycolmap.Database.open(partial) as opened:
             ids = {image.name: image.image_id for image in opened.read_all_images()}
             if missing := set(names) - ids.keys():
-                raise ValueError(
-                    f"COLMAP cannot read {min(missing)}, or its size does not fit its camera"
-                )
+                raise ValueError(f"COLMAP cannot read {min(missing)}, or its size does not fit its camera")
             for name, found in read_features(features):
                 opened.write_keypoints(ids[name], _colmap_keypoints(found))
                 opened.write_descriptors(

@@ -35,7 +35,7 @@ double ScaleDown(CudaImage&, CudaImage&, float) { Refuse(); }
 double ScaleUp(CudaImage&, CudaImage&) { Refuse(); }
 double LaplaceMulti(cudaTextureObject_t, CudaImage&, CudaImage*, int) { Refuse(); }
 
-CudaImage::~CudaImage() = default;
+CudaImage::~CudaImage() {}  // NOLINT(modernize-use-equals-default): with CUDA it frees
 void CudaImage::Allocate(int, int, int, bool, float*, float*) { Refuse(); }
 double CudaImage::Download() { Refuse(); }
 double CudaImage::Readback() { Refuse(); }

@@ -24,6 +24,7 @@ class GpuMatcher final : public detail::MatchBackend {
       scratch_.Reserve(Roomy(search.NeighbourCount() * sizeof(device::Neighbours)));
       search.neighbours = reinterpret_cast<device::Neighbours*>(scratch_.Data());
       search.stamped = NextStamp(search.WordCount());
+      GpuTable::Of(out).AwaitCount();
       device::FindNeighbours(search, rule.mutual, gate).Launch(stream_.Get());
       device::ChooseMatches(search, rule, detail::MatchArraysOf(out))
           .Launch(stream_.Get(), hardware_.starts_early);

@@ -1,5 +1,6 @@
 #include "host/gpu/table.hpp"
 
+#include <chrono>
 #include <new>
 
 #include "device/match.hpp"
@@ -31,9 +32,23 @@ math::SummaryOut GpuTable::Summaries() const {
           reinterpret_cast<math::Summary*>(summary_.get())};
 }
 
+void GpuTable::AwaitCount() {
+  Summaries().host->rows = -1;
+  count_signals_ = true;
+}
+
+// Only for a moment: a longer wait is left to CUDA, which sees failures and can sleep.
+bool GpuTable::CountArrives() const {
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (__atomic_load_n(&Summaries().host->rows, __ATOMIC_ACQUIRE) < 0) {
+    if (std::chrono::steady_clock::now() > limit) return false;
+  }
+  return true;
+}
+
 const math::Summary& GpuTable::GetSummary() const {
   if (pending_) {
-    CUDASIFT_CHECK(cudaEventSynchronize(written_.get()));
+    if (!(count_signals_ && CountArrives())) CUDASIFT_CHECK(cudaEventSynchronize(written_.get()));
     pending_ = false;
   }
   return *Summaries().host;

@@ -25,9 +25,13 @@ class GpuTable final : public detail::Table {
   void MarkQueued(cudaStream_t stream);
   void MarkComplete();
 
+  // Before the launch of a kernel that writes the host's count after all else. Only matches have one.
+  void AwaitCount();
+
  private:
   [[nodiscard]] std::byte* ResidentBytes() const override { return resident_.get(); }
   [[nodiscard]] const std::byte* HostBytes() const override;
+  [[nodiscard]] bool CountArrives() const;
   void CopyToHost() const;
 
   DeviceMemory resident_;  // the columns, and then the summary
@@ -35,6 +39,7 @@ class GpuTable final : public detail::Table {
   Event written_;
   unsigned long long writer_ = 0;  // the stream's id, which no later stream shares
   mutable std::atomic<bool> pending_ = false;
+  bool count_signals_ = false;
 
   mutable std::mutex mutex_;
   mutable PinnedMemory mirror_;

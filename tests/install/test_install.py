@@ -1,0 +1,153 @@
+"""The library as users get it: installed, packed or fetched. Their programs here are the README's lines."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from scenes import save, texture
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+PIXELS = """
+#include <stdio.h>
+static unsigned char pixels_a[300 * 400], pixels_b[300 * 400];
+static const int width = 400, height = 300;
+int main(void) {
+  if (!fread(pixels_a, sizeof pixels_a, 1, stdin) || !fread(pixels_b, sizeof pixels_b, 1, stdin)) return 1;
+"""
+VIEWS = [texture(430, 300)[:, 30:].copy(), texture(430, 300)[:, :400].copy()]
+
+
+def call(*command, **settings):
+    done = subprocess.run(list(map(str, command)), capture_output=True, **settings)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+    return done.stdout.decode()
+
+
+def readme(language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+
+
+def write_program(language, file):
+    include, lines = readme(language).split("\n", 1)
+    file.write_text(f"{include}{PIXELS}{lines}}}\n")
+    return file
+
+
+def check_matches(program, **settings):
+    assert int(call(program, input=VIEWS[0].tobytes() + VIEWS[1].tobytes(), **settings).split()[0]) > 500
+
+
+def build_project(folder, *definitions):
+    source = write_program("cpp", folder / "modern.cpp")
+    call("cmake", "-S", HERE / "project", "-B", folder, "-GNinja", f"-DMODERN_SOURCE={source}", *definitions)
+    call("cmake", "--build", folder)
+    check_matches(folder / "modern")
+    assert call(folder / "classic") == "8\n"
+
+
+def build_c(prefix, folder):
+    (package,) = prefix.rglob("cudasift.pc")
+    flags = shlex.split(call("pkg-config", "--cflags", "--libs", package))
+    call(
+        "gcc",
+        "-std=c99",
+        "-Wall",
+        "-Werror",
+        write_program("c", folder / "main.c"),
+        *flags,
+        "-o",
+        folder / "main",
+    )
+    check_matches(folder / "main", env=os.environ | {"LD_LIBRARY_PATH": str(package.parents[1])})
+
+
+@pytest.fixture(scope="module")
+def prefix(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    call("cmake", "--install", build, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def test_c_builds_through_pkg_config(prefix, tmp_path):
+    build_c(prefix, tmp_path)
+
+
+def test_cpp_builds_through_find_package(prefix, tmp_path):
+    build_project(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_cpp_builds_through_fetch_content_and_a_static_library_installs(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build*"))
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "All"]):
+        call("git", "-C", source, "-c", "user.name=tests", "-c", "user.email=tests@localhost", *command)
+    for name in ("fetched", "found"):
+        (tmp_path / name).mkdir()
+    build_project(
+        tmp_path / "fetched",
+        f"-DFROM_GIT=file://{source}",
+        "-DBUILD_SHARED_LIBS=OFF",
+        "-DCUDASIFT_CUDA=OFF",
+        "-DCUDASIFT_INSTALL=ON",
+    )
+    assert not list((tmp_path / "fetched").rglob("sift_tests*"))
+    call("cmake", "--install", tmp_path / "fetched", "--prefix", tmp_path / "static")
+    build_c(tmp_path / "static", tmp_path)
+    build_project(tmp_path / "found", f"-DCMAKE_PREFIX_PATH={tmp_path / 'static'}")
+
+
+def test_the_programs_and_only_the_public_headers_are_installed(prefix):
+    for program in ("sift_match", "sift_extract", "sift_colmap", "split_image"):
+        assert re.match(r"\d+\.\d+\.\d+", call(prefix / "bin" / program, "--version"))
+    assert {file.name for file in prefix.rglob("*.h*")} == {file.name for file in ROOT.glob("include/*/*")}
+
+
+def test_cpack_makes_both_packages(build, tmp_path):
+    call("cpack", "-B", tmp_path, cwd=build)
+    assert "libcudasift.so.1" in call("dpkg-deb", "--contents", *tmp_path.glob("*.deb"))
+    with tarfile.open(*tmp_path.glob("*.tar.gz")) as archive:
+        assert any(name.endswith("bin/sift_match") for name in archive.getnames())
+
+
+def test_the_readmes_python_runs(tmp_path):
+    for name, view in zip("ab", VIEWS, strict=True):
+        save(tmp_path / f"{name}.jpg", view)
+    assert int(call(sys.executable, "-c", readme("python"), cwd=tmp_path).split()[0]) > 500
+
+
+def test_the_exported_symbols_are_the_recorded_ones(prefix):
+    (library,) = prefix.rglob("libcudasift.so.1")
+    exported = {line.split()[-1] for line in call("nm", "-D", "--defined-only", library).splitlines()}
+    assert exported == set((HERE / "symbols.txt").read_text().split())
+
+
+def test_the_public_structs_and_constants_are_as_recorded(prefix, tmp_path):
+    source = "#include <cudaSift.h>\n#include <cudasift/c_api.h>\n#include <cudasift/sift.hpp>\n"
+    for line in (HERE / "layouts.txt").read_text().splitlines()[1:]:
+        name, *numbers = line.split()
+        owner, _, field = name.partition(".")
+        if field:
+            claim = f"offsetof({owner}, {field}) == {numbers[0]} && sizeof({owner}::{field}) == {numbers[1]}"
+        else:
+            claim = (
+                f"static_cast<int>({name}) == {numbers[1]}"
+                if numbers[0] == "="
+                else f"sizeof({name}) == {numbers[0]}"
+            )
+        source += f"static_assert({claim});\n"
+    (tmp_path / "layouts.cpp").write_text(source)
+    call(
+        "g++",
+        "-std=c++17",
+        "-fsyntax-only",
+        f"-I{prefix}/include",
+        f"-I{prefix}/include/cudasift",
+        tmp_path / "layouts.cpp",
+    )

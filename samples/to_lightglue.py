@@ -6,7 +6,7 @@ import cudasift
 
 
 def extract(image: torch.Tensor) -> cudasift.Features:
-    """LightGlue's weights for SIFT were trained on RootSIFT from Lowe's recipe. The image is H x W or H x W x 3."""
+    """LightGlue's weights for SIFT were trained on RootSIFT from Lowe's recipe."""
     return cudasift.extract(image, 4096, "standard", norm="root_sift", descriptors="bytes_and_floats")
 
 
@@ -26,7 +26,7 @@ def to_lightglue(features: cudasift.Features, image: torch.Tensor) -> dict[str, 
 
 
 def to_kornia(features: cudasift.Features) -> tuple[torch.Tensor, torch.Tensor]:
-    """Local affine frames, 1 x N x 2 x 3, whose radius is half the descriptor's width; and the descriptors."""
+    """Local affine frames, 1 x N x 2 x 3, of half the descriptor's width in radius; and descriptors."""
     xy, scale, angle, shape = map(
         torch.as_tensor, (features.xy, features.scale, features.angle, features.shape)
     )

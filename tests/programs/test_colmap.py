@@ -154,7 +154,7 @@ def test_more_photos_than_a_block_are_all_paired(run, database, tmp_path):
     "text",
     [
         "a 0.png sub/e.png\nsub/f.png sub/d é.png\n".encode(),
-        "\ufeffa 0.png  sub/e.png \r\n\r\n# a comment\r\nsub/f.png\tsub/d é.png\r\nsub/e.png a 0.png".encode(),
+        "\ufeffa 0.png  sub/e.png \r\n\r\n# note\r\nsub/f.png\tsub/d é.png\r\nsub/e.png a 0.png".encode(),
         '"a 0.png","sub\\e.png"\r./sub/f.png, sub/d é.png\r'.encode("utf-16"),
     ],
 )

@@ -1,6 +1,5 @@
 """Arrays in and out: numpy's on the host, and any library's on a GPU through DLPack."""
 
-import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -25,8 +24,8 @@ def _is_tensor(array: Array) -> bool:
 
 
 def _export(array: Array, gpu: int, stream: int) -> object:
-    """A DLPack capsule. PyTorch's __dlpack__ takes half as long as an extraction, mostly to order two streams, so
-    it is passed by where they are the same."""
+    """A DLPack capsule. PyTorch's __dlpack__ takes half as long as an extraction, mostly to order two
+    streams, so it is passed by where they are the same."""
     if _is_tensor(array):
         torch = sys.modules["torch"]
         if (torch._C._cuda_getCurrentRawStream(gpu) or DEFAULT_STREAM) == stream:
@@ -44,9 +43,8 @@ def gpu_of(array: Array) -> int:
     return int(index) if kind in (_CUDA, _CUDA_MANAGED) else -1
 
 
-@functools.cache
-def library_of(array_type: type) -> FromDlpack | None:
-    for kind in array_type.__mro__:
+def library_of(array: Array) -> FromDlpack | None:
+    for kind in type(array).__mro__:
         module = sys.modules.get(kind.__module__.partition(".")[0])
         if hasattr(module, "from_dlpack"):
             return getattr(module, "from_dlpack", None)

@@ -40,7 +40,7 @@ class BorrowedImage:
         if not isinstance(image, Image):
             image = Image(image)
         source = _arrays.gpu_of(image.pixels) if source is None else source
-        self.library = _arrays.library_of(type(image.pixels)) if source >= 0 else None
+        self.library = _arrays.library_of(image.pixels) if source >= 0 else None
         pixels = _arrays.Borrowed(image.pixels, source if source == gpu else -1, stream, gaps=True)
         if pixels.dtype not in _TYPES:
             raise TypeError(f"the image must be uint8, uint16 or float32, not {pixels.dtype}")

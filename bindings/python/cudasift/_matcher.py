@@ -157,7 +157,7 @@ class Matcher(_devices.Worker):
             raise ValueError(f"a_xy and b_xy must be equally long, not {a.shape[0]} and {b.shape[0]}")
         options = _core.RansacOptions(threshold, hypotheses, min_inliers, seed)
         found = self._core.verify_points(a.address, b.address, a.shape[0], _model(model), options)
-        return Geometry(found, _arrays.library_of(type(a_xy)) if a.gpu >= 0 else None)
+        return Geometry(found, _arrays.library_of(a_xy) if a.gpu >= 0 else None)
 
     def _points(self, name: str, xy: Array) -> _arrays.Borrowed:
         if _arrays.gpu_of(xy) < 0:

@@ -107,7 +107,7 @@ void Database::Commit() {
 }
 
 void Database::CommitNowAndThen() {
-  if (since_commit_.Seconds() > 0.25) Commit();
+  if (since_commit_.Seconds() > 0.1) Commit();
 }
 
 std::map<std::string, StoredImage> Database::Images() {

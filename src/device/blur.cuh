@@ -3,7 +3,6 @@
 
 #include <type_traits>
 
-#include "device/ptx.cuh"
 #include "device/workspace.hpp"
 
 namespace cudasift::device {
@@ -27,6 +26,24 @@ __device__ __forceinline__ float Blur(const float* centre, const float* taps) {
   return sum;
 }
 
+// kCount pixels of a row, which share nothing. Each pixel is used for all its sums at once, which spares the
+// register file.
+template <int kRadius, int kCount>
+__device__ __forceinline__ void BlurRun(const float* first, const float* taps, float (&sums)[kCount]) {
+#pragma unroll
+  for (int x = -kRadius; x < kCount + kRadius; ++x) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const int distance = x < i ? i - x : x - i;
+      if (x == i - kRadius) {
+        sums[i] = kRadius == 0 ? first[x] : __fmul_rn(first[x], taps[kRadius]);
+      } else if (distance <= kRadius) {
+        sums[i] = fmaf(first[x], taps[distance], sums[i]);
+      }
+    }
+  }
+}
+
 // From aligned shared memory to registers.
 template <int kCount>
 __device__ __forceinline__ void LoadQuads(const float* from, float* to) {
@@ -45,9 +62,10 @@ template <int kCount>
 __device__ __forceinline__ void LoadColumn(const Plane& plane, int x, int top, float (&column)[kCount]) {
   const float* pixel = plane.pixels + math::Clamp(x, 0, plane.width - 1);
   if (top >= 0 && top + kCount <= plane.height) {
-    pixel += static_cast<std::size_t>(top) * plane.pitch;
+    const std::size_t stride = sizeof(float) * static_cast<unsigned>(plane.pitch);
+    const char* row = reinterpret_cast<const char*>(pixel) + static_cast<unsigned>(top) * stride;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) column[i] = *Advance(pixel, plane.pitch, i * sizeof(float));
+    for (int i = 0; i < kCount; ++i, row += stride) column[i] = *reinterpret_cast<const float*>(row);
   } else {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
@@ -56,17 +74,22 @@ __device__ __forceinline__ void LoadColumn(const Plane& plane, int x, int top, f
   }
 }
 
-// Those of four pixels from (x, y) on that lie in the plane.
-__device__ __forceinline__ void StoreQuad(const Plane& plane, int x, int y, const float (&quad)[4]) {
-  if (y >= plane.height) return;
-  float* pixel = plane.pixels + static_cast<std::size_t>(y) * plane.pitch + x;
-  if (x + 4 <= plane.width && reinterpret_cast<std::uintptr_t>(pixel) % sizeof(float4) == 0) {
-    *reinterpret_cast<float4*>(pixel) = {quad[0], quad[1], quad[2], quad[3]};
+// Those of four pixels a row, from (x, y) on, that lie in the plane.
+template <int kRows>
+__device__ __forceinline__ void StoreQuads(const Plane& plane, int x, int y, const float (&quads)[kRows][4]) {
+  float* first = plane.pixels + static_cast<std::size_t>(y) * plane.pitch + x;
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(first) / sizeof(float) | plane.pitch) % 4 == 0;
+  if (aligned && x + 4 <= plane.width && y + kRows <= plane.height) {
+#pragma unroll
+    for (int row = 0; row < kRows; ++row, first += plane.pitch) {
+      *reinterpret_cast<float4*>(first) = {quads[row][0], quads[row][1], quads[row][2], quads[row][3]};
+    }
     return;
   }
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    if (x + i < plane.width) pixel[i] = quad[i];
+  for (int i = 0; i < 4 * kRows; ++i) {
+    if (x + i % 4 < plane.width && y + i / 4 < plane.height)
+      first[i / 4 * plane.pitch + i % 4] = quads[i / 4][i % 4];
   }
 }
 

@@ -38,9 +38,10 @@ __global__ void __launch_bounds__(kThreads) LaplaceRows(const __grid_constant__ 
   if (thread < kRadius || thread >= kRadius + kWidth || x >= job.base.width) return;
   float below = 0;
   for (int level = 0; level < Ladder::kLevels; ++level) {
-    const float value = Blur<kRadius>(&rows[level][thread], job.taps.level[level].at);
-    if (level > 0) Pixel(job.dog.at[level - 1], x, y) = value - below;
-    below = value;
+    float value[1];
+    BlurRun<kRadius>(&rows[level][thread], job.taps.level[level].at, value);
+    if (level > 0) Pixel(job.dog.at[level - 1], x, y) = value[0] - below;
+    below = value[0];
   }
 }
 

@@ -1,4 +1,4 @@
-// All bases -> candidates. As many blocks as the GPU holds share out the tiles; see tile.cuh.
+// All bases -> candidates. A block owns a tile; see tile.cuh.
 #include "device/stages.hpp"
 #include "device/tile.cuh"
 
@@ -18,7 +18,8 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
     DetectTiles(const __grid_constant__ typename Tile::Job job) {
   FollowPreviousKernel();
   const Workspace& work = job.work;
-  const auto keep = [&](int frame, const math::Candidate& found) {
+  const int frame = static_cast<int>(blockIdx.y);
+  const auto keep = [&](const math::Candidate& found) {
     unsigned place = 0;
     if (job.options.spread) {
       atomicMax(&work.CellBest(frame, found), __float_as_int(found.rank));
@@ -30,7 +31,7 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
     work.Candidates(frame)[slot] = found;
     work.Places(frame)[slot] = place;
   };
-  DynamicShared<Tile>()->Search(job, blockIdx.x, work.frames * job.Tiles(), gridDim.x, keep);
+  DynamicShared<Tile>()->Search(job, frame, static_cast<int>(blockIdx.x), keep);
 }
 
 // A thread owns a candidate.
@@ -47,22 +48,20 @@ __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_consta
 }
 
 template <class Tile>
-Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
-  const typename Tile::Job job(work, recipe);
-  const int fit = math::Clamp(hardware.shared_bytes / static_cast<int>(sizeof(Tile) + kReservedBytes), 1,
-                              512 / Tile::kThreads);
-  const dim3 blocks(math::Min(work.frames * job.Tiles(), fit * hardware.multiprocessors));
-  return {"detect", DetectTiles<Tile>, blocks, Tile::kThreads, job, sizeof(Tile)};
+Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, int begin, int end) {
+  const typename Tile::Job job(work, recipe, begin, end);
+  return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.frames), Tile::kThreads, job, sizeof(Tile)};
 }
 
 }  // namespace
 
-Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
+Kernel Detect(const Workspace& work, const math::Recipe& recipe, int begin, int end,
+              const Hardware& hardware) {
   return math::WithLadder(recipe.ladder, [&](auto ladder) {
-    using Ladder = decltype(ladder);
-    const bool tall = 2 * (sizeof(Tile<Ladder, kTallTile>) + kReservedBytes) <= hardware.shared_bytes;
-    return tall ? DetectWith<Tile<Ladder, kTallTile>>(work, recipe, hardware)
-                : DetectWith<Tile<Ladder, kShortTile>>(work, recipe, hardware);
+    using Tall = Tile<decltype(ladder), kTallTile>;
+    using Short = Tile<decltype(ladder), kShortTile>;
+    const bool two_fit = 2 * (sizeof(Tall) + kReservedBytes) <= hardware.shared_bytes;
+    return two_fit ? DetectWith<Tall>(work, recipe, begin, end) : DetectWith<Short>(work, recipe, begin, end);
   });
 }
 

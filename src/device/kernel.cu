@@ -45,24 +45,30 @@ cudaKernelNodeParams Kernel::Node(void** arguments) const {
   return {function_, blocks_, threads_, static_cast<unsigned>(shared_bytes_), arguments, nullptr};
 }
 
-cudaGraphNode_t Kernel::AddTo(cudaGraph_t graph, cudaGraphNode_t previous,
-                              [[maybe_unused]] bool early) const {
+cudaGraphNode_t Kernel::AddTo(cudaGraph_t graph, bool urgent) const {
   void* argument = nullptr;
   const cudaKernelNodeParams parameters = Node(&argument);
   cudaGraphNode_t node = nullptr;
   Check(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters), name_);
-  if (previous == nullptr) return node;
+  if (urgent) {
+    cudaKernelNodeAttrValue value{};
+    value.priority = -1;
+    CUDASIFT_CHECK(cudaGraphKernelNodeSetAttribute(node, cudaKernelNodeAttributePriority, &value));
+  }
+  return node;
+}
+
+void Connect(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to, [[maybe_unused]] bool early) {
 #if CUDART_VERSION >= 13000
   cudaGraphEdgeData edge{};
   if (early) {
     edge.from_port = cudaGraphKernelNodePortProgrammatic;
     edge.type = cudaGraphDependencyTypeProgrammatic;
   }
-  CUDASIFT_CHECK(cudaGraphAddDependencies(graph, &previous, &node, &edge, 1));
+  CUDASIFT_CHECK(cudaGraphAddDependencies(graph, &from, &to, &edge, 1));
 #else
-  CUDASIFT_CHECK(cudaGraphAddDependencies(graph, &previous, &node, 1));
+  CUDASIFT_CHECK(cudaGraphAddDependencies(graph, &from, &to, 1));
 #endif
-  return node;
 }
 
 void Kernel::Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const {

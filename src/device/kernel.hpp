@@ -31,8 +31,8 @@ class Kernel {
   // Hardware::starts_early, and a kernel that begins with FollowPreviousKernel.
   void Launch(cudaStream_t stream, bool early = false) const;
 
-  // The same, as a new node behind `previous`, which may be null.
-  cudaGraphNode_t AddTo(cudaGraph_t graph, cudaGraphNode_t previous, bool early) const;
+  // The same, as a new node. The blocks of an `urgent` one go before those of others.
+  cudaGraphNode_t AddTo(cudaGraph_t graph, bool urgent) const;
 
   // Takes the place of an earlier launch of the same function, from the graph's next replay on.
   void Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const;
@@ -50,6 +50,9 @@ class Kernel {
   std::size_t shared_bytes_;
   alignas(16) std::byte job_[3072];
 };
+
+// Puts one node behind another. `early` is as for Launch.
+void Connect(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to, bool early);
 
 // What the shapes of the launches follow.
 struct Hardware {

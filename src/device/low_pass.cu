@@ -8,11 +8,10 @@ namespace cudasift::device {
 namespace {
 
 constexpr int kThreads = 128;
-constexpr int kRadius = math::kLowPassRadius;
-constexpr int kHalo = 8;
-constexpr int kWidth = kThreads - 2 * kHalo;
 constexpr int kRows = 16;
-constexpr int kColumn = kRows + 2 * kRadius;
+
+CUDASIFT_HD constexpr int Halo(int radius) { return math::RoundUp(radius, 4); }
+CUDASIFT_HD constexpr int Width(int radius) { return kThreads - 2 * Halo(radius); }
 
 struct Job {
   Plane base;
@@ -61,18 +60,18 @@ __device__ __forceinline__ void ReadColumn(const Frame& frame, int x, int top, f
   }
 }
 
-// The same in the image at twice its size, where pixel x has moved to 2 x. `top` is odd.
-template <bool kColour>
-__device__ __forceinline__ void ReadDoubledColumn(const Frame& frame, int x, int top,
-                                                  float (&grey)[kColumn]) {
-  float left[kColumn / 2 + 1];
-  float right[kColumn / 2 + 1];
-  ReadColumn<kColour>(frame, x / 2, (top - 1) / 2, left);
-  ReadColumn<kColour>(frame, min((x + 1) / 2, frame.region.width - 1), (top - 1) / 2, right);
+// The same in the image at twice its size, where pixel x has moved to 2 x. The column is a tile's.
+template <bool kColour, int kCount>
+__device__ __forceinline__ void ReadDoubledColumn(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+  constexpr int kOdd = (kCount - kRows) / 2 % 2;  // as `top` is
+  float left[kCount / 2 + 1];
+  float right[kCount / 2 + 1];
+  ReadColumn<kColour>(frame, x / 2, (top - kOdd) / 2, left);
+  ReadColumn<kColour>(frame, min((x + 1) / 2, frame.region.width - 1), (top - kOdd) / 2, right);
   const auto between = [&](int i) { return __fadd_rn(left[i], right[i]) / 2; };
 #pragma unroll
-  for (int i = 0; i < kColumn; ++i) {
-    grey[i] = i % 2 == 1 ? between(i / 2 + 1) : __fadd_rn(between(i / 2), between(i / 2 + 1)) / 2;
+  for (int i = kOdd; i < kCount + kOdd; ++i) {
+    grey[i - kOdd] = i % 2 == 0 ? between(i / 2) : __fadd_rn(between(i / 2), between(i / 2 + 1)) / 2;
   }
 }
 
@@ -84,8 +83,8 @@ __device__ __forceinline__ void PrepareFrame(const Job& job) {
   for (unsigned i = block * kThreads + threadIdx.x; i < job.tally_words; i += step) words[i] = 0;
 }
 
-template <bool kUpscale, bool kColour>
-__device__ __forceinline__ void Read(const Frame& frame, int x, int top, float (&grey)[kColumn]) {
+template <bool kUpscale, bool kColour, int kCount>
+__device__ __forceinline__ void Read(const Frame& frame, int x, int top, float (&grey)[kCount]) {
   if constexpr (kUpscale) {
     ReadDoubledColumn<kColour>(frame, x, top, grey);
   } else {
@@ -93,19 +92,20 @@ __device__ __forceinline__ void Read(const Frame& frame, int x, int top, float (
   }
 }
 
-template <bool kUpscale>
+template <bool kUpscale, int kRadius>
 __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constant__ Job job) {
+  constexpr int kHalo = Halo(kRadius);
   __shared__ alignas(16) float tile[kRows][kThreads];
   FollowPreviousKernel();
   const Frame& frame = job.frames[blockIdx.z];
   Plane base = job.base;
   base.pixels += blockIdx.z * job.pyramid_floats;
-  const int thread = static_cast<int>(threadIdx.x);
-  const int left = static_cast<int>(blockIdx.x) * kWidth;
+  const unsigned thread = threadIdx.x;
+  const int left = static_cast<int>(blockIdx.x) * Width(kRadius);
   const int top = static_cast<int>(blockIdx.y) * kRows;
 
-  float grey[kColumn];
-  const int x = math::Clamp(left - kHalo + thread, 0, base.width - 1);
+  float grey[kRows + 2 * kRadius];
+  const int x = math::Clamp<int>(left - kHalo + thread, 0, base.width - 1);
   if (frame.channels == Channels::kGrey) {
     Read<kUpscale, false>(frame, x, top - kRadius, grey);
   } else {
@@ -115,20 +115,28 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
   for (int row = 0; row < kRows; ++row) tile[row][thread] = Blur<kRadius>(grey + kRadius + row, job.taps.at);
   __syncthreads();
 
+  constexpr int kTurns = kRows * kWarp / kThreads;
   const int start = thread % kWarp * 4;
-  if (start < kWidth) {
+  const int first_row = thread / kWarp * kTurns;
+  if (start < Width(kRadius)) {
+    float quads[kTurns][4];
 #pragma unroll
-    for (int turn = 0; turn < kRows; turn += kThreads / kWarp) {
-      const int row = turn + thread / kWarp;
+    for (int turn = 0; turn < kTurns; ++turn) {
       float run[4 + 2 * kHalo];
-      LoadQuads<4 + 2 * kHalo>(&tile[row][start], run);
-      float quad[4];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) quad[i] = Blur<kRadius>(run + kHalo + i, job.taps.at);
-      StoreQuad(base, left + start, top + row, quad);
+      LoadQuads<4 + 2 * kHalo>(&tile[first_row + turn][start], run);
+      BlurRun<kRadius>(run + kHalo, job.taps.at, quads[turn]);
     }
+    StoreQuads(base, left + start, top + first_row, quads);
   }
   if (job.inputs != nullptr) PrepareFrame(job);
+}
+
+template <int kRadius>
+Kernel LowPassWith(const Job& job, int frames, bool upscale) {
+  const dim3 blocks(math::DivideUp(job.base.width, Width(kRadius)), math::DivideUp(job.base.height, kRows),
+                    frames);
+  return {"low pass", upscale ? LowPassTiles<true, kRadius> : LowPassTiles<false, kRadius>, blocks, kThreads,
+          job};
 }
 
 }  // namespace
@@ -136,9 +144,9 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
 Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const Frame* frames) {
   Job job{work.bases[0], work.pyramid_floats, work.inputs, work.tallies, work.tally_words, taps, {}};
   std::memcpy(job.frames, frames, work.frames * sizeof(Frame));
-  const dim3 blocks(math::DivideUp(job.base.width, kWidth), math::DivideUp(job.base.height, kRows),
-                    work.frames);
-  return {"low pass", upscale ? LowPassTiles<true> : LowPassTiles<false>, blocks, kThreads, job};
+  constexpr int kWidest = math::kLowPassRadius;
+  return taps.at[kWidest] == 0 ? LowPassWith<kWidest - 1>(job, work.frames, upscale)
+                               : LowPassWith<kWidest>(job, work.frames, upscale);
 }
 
 }  // namespace cudasift::device

@@ -25,14 +25,6 @@ __device__ __forceinline__ void FollowPreviousKernel() {
 #endif
 }
 
-// A pointer into global memory, a x b bytes on, in one instruction.
-template <class T>
-__device__ __forceinline__ T* Advance(T* pointer, unsigned a, unsigned b) {
-  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(pointer) : "r"(a), "r"(b));
-  __builtin_assume(__isGlobal(pointer));
-  return pointer;
-}
-
 // The same value, but what follows from it is computed here. Moved out of a loop it would fill the registers.
 __device__ __forceinline__ float Unhoisted(float value) {
   asm volatile("" : "+f"(value));

@@ -94,8 +94,7 @@ __device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int f
   for (int number = 0; number < job.Tiles(); ++number) {
     __syncthreads();
     if (threadIdx.x == 0) listed = count;
-    const int tile = frame * job.Tiles() + number;
-    DynamicShared<Tile>()->Search(job, tile, tile + 1, 1, [&](int /*frame*/, math::Candidate found) {
+    DynamicShared<Tile>()->Search(job, frame, number, [&](math::Candidate found) {
       if (job.options.spread && __float_as_int(found.rank) == work.CellBest(frame, found)) {
         found.rank *= math::kSpreadBoost;
       }
@@ -151,8 +150,8 @@ Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware&
     using Short = Tile<decltype(ladder), kShortTile>;
     const int most = math::DivideUp(4 * hardware.multiprocessors, work.frames);
     const dim3 blocks(math::Min(math::DivideUp(work.capacity, 8 * kThreads), most), work.frames);
-    return Kernel("select", SelectBuckets<Short>, blocks, kThreads, typename Short::Job(work, recipe),
-                  sizeof(Short));
+    return Kernel("select", SelectBuckets<Short>, blocks, kThreads,
+                  typename Short::Job(work, recipe, 0, work.octaves), sizeof(Short));
   });
 }
 

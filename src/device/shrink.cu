@@ -8,7 +8,6 @@ namespace cudasift::device {
 namespace {
 
 constexpr int kThreads = 128;
-constexpr int kRows = 8;
 
 CUDASIFT_HD constexpr int Halo(int radius) { return math::RoundUp(radius, 4); }
 CUDASIFT_HD constexpr int Width(int radius) { return kThreads / 2 - Halo(radius); }
@@ -20,7 +19,7 @@ struct Job {
   math::Taps taps;
 };
 
-template <int kRadius>
+template <int kRadius, int kRows>
 __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ Job job) {
   constexpr int kHalo = Halo(kRadius);
   __shared__ alignas(16) float tile[kRows][kThreads + 4];
@@ -30,7 +29,8 @@ __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ 
   to.pixels += blockIdx.z * job.pyramid_floats;
   const int thread = static_cast<int>(threadIdx.x);
   const int left = static_cast<int>(blockIdx.x) * Width(kRadius);
-  const int top = static_cast<int>(blockIdx.y) * kRows;
+  const int top =
+      static_cast<int>(gridDim.y - 1 - blockIdx.y) * kRows;  // the last rows written are still cached
   FollowPreviousKernel();
 
   float column[2 * kRows + 2 * kRadius - 1];
@@ -41,26 +41,33 @@ __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ 
   }
   __syncthreads();
 
-  const int row = thread % kRows;
-  const int start = thread / kRows * 4;
+  const int start = thread / 8 * 4;
   if (start >= Width(kRadius)) return;
-  float run[8 + 2 * kHalo];
-  LoadQuads<8 + 2 * kHalo>(&tile[row][2 * start], run);
-  float quad[4];
 #pragma unroll
-  for (int i = 0; i < 4; ++i) quad[i] = Blur<kRadius>(run + kHalo + 2 * i, job.taps.at);
-  StoreQuad(to, left + start, top + row, quad);
+  for (int first = 0; first < kRows; first += 8) {
+    const int row = first + thread % 8;
+    float run[8 + 2 * kHalo];
+    LoadQuads<8 + 2 * kHalo>(&tile[row][2 * start], run);
+    float quad[1][4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) quad[0][i] = Blur<kRadius>(run + kHalo + 2 * i, job.taps.at);
+    StoreQuads(to, left + start, top + row, quad);
+  }
 }
 
 }  // namespace
 
 Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave) {
   const Job job{work.bases[octave - 1], work.bases[octave], work.pyramid_floats, recipe.shrink};
+  // Tall tiles read less twice, and short ones fill the GPU sooner.
+  const bool large = std::int64_t{work.frames} * job.to.width * job.to.height > 400000;
   return math::WithLadder(recipe.ladder, [&](auto ladder) {
     constexpr int kRadius = decltype(ladder)::kShrinkRadius;
-    const dim3 blocks(math::DivideUp(job.to.width, Width(kRadius)), math::DivideUp(job.to.height, kRows),
+    const int rows = large ? 16 : 8;
+    const dim3 blocks(math::DivideUp(job.to.width, Width(kRadius)), math::DivideUp(job.to.height, rows),
                       work.frames);
-    return Kernel("shrink", ShrinkTiles<kRadius>, blocks, kThreads, job);
+    return Kernel("shrink", large ? ShrinkTiles<kRadius, 16> : ShrinkTiles<kRadius, 8>, blocks, kThreads,
+                  job);
   });
 }
 

@@ -14,8 +14,9 @@ Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, cons
 // The base before `octave` -> that base.
 Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave);
 
-// All bases -> candidates, counted into buckets unless Options::spread is set.
-Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
+// The bases from `begin` to `end` -> candidates, counted into buckets unless Options::spread is set.
+Kernel Detect(const Workspace& work, const math::Recipe& recipe, int begin, int end,
+              const Hardware& hardware);
 
 // For Options::spread: raises the best candidate of each cell, and counts all into buckets.
 Kernel Spread(const Workspace& work, const Hardware& hardware);

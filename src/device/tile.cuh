@@ -1,8 +1,8 @@
 // Detection in one tile of a base: every level, the DoG planes, their extrema and the fit, all in shared
 // memory and registers.
 //
-// A block owns one tile after another. A thread first owns 16 pixels of a column, then a run of 12 pixels of
-// a row, with the lanes of a warp in different rows; at last it owns one queued pixel.
+// A block owns the tile. A thread first owns 16 pixels of a column, then a run of 12 pixels of a row, with
+// the lanes of a warp in different rows; at last it owns one queued pixel.
 #pragma once
 
 #include <type_traits>
@@ -27,15 +27,17 @@ class Tile {
   static constexpr int kTapSets = std::is_same_v<Ladder, math::ClassicLadder> ? math::Recipe::kTapSets : 1;
   using Taps = float[kLevels][kReach + 1];
 
-  // The tiles of all octaves are numbered in a row. Neighbours overlap, since a rim is not searched.
+  // The tiles of the octaves from `begin` to `end` are numbered in a row. Neighbours overlap, since a rim is
+  // not searched.
   struct Job {
-    Job(const Workspace& workspace, const math::Recipe& recipe) : work(workspace), options(recipe.options) {
+    Job(const Workspace& workspace, const math::Recipe& recipe, int begin, int end)
+        : work(workspace), options(recipe.options) {
       const int border = math::Border(options);
       for (int octave = 0; octave < work.octaves; ++octave) {
         const Plane& base = work.bases[octave];
         across[octave] = math::DivideUp(math::Max(base.width - 2 * border, 1), kWidth - 2);
         const int down = math::DivideUp(math::Max(base.height - 2 * border, 1), kRows - 2);
-        first[octave + 1] = first[octave] + across[octave] * down;
+        first[octave + 1] = first[octave] + (octave >= begin && octave < end ? across[octave] * down : 0);
       }
       for (int set = 0; set < kTapSets; ++set) {
         for (int level = 0; level < kLevels; ++level) {
@@ -52,37 +54,42 @@ class Tile {
     Taps taps[kTapSets] = {};
   };
 
-  // Searches every `step`th tile from `begin` to `end`, counted on from frame to frame. Any thread may call
-  // keep(frame, candidate). The tile lies in shared memory, and may be used again after a barrier.
+  // Calls keep(candidate) from any of the threads. The tile lies in shared memory, and may be used again
+  // after a barrier.
   template <class Keep>
-  __device__ __forceinline__ void Search(const Job& job, int begin, int end, int step, const Keep& keep) {
-    float column[kStrip + 2 * kReach];
-    Place next = Load(job, begin, column);
-    if (Thread() == 0) queued_ = 0;
-    for (int number = begin; number < end; number += step) {
-      const Place place = next;
-      const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(place.octave)];
-      math::Region region;
-      if (Thread() == kThreads - 1) region = job.work.inputs[place.frame].region;
-      BlurColumns(column, taps);
-      if (Thread() == kThreads - 1) region_ = region;
-      __syncthreads();
-      float dog[kPlanes][kRun];
-      BlurRows(taps, dog);
-      std::uint64_t suspects = Suspects(dog, job.options.threshold) & Searched(job, place);
-      __syncthreads();
-      Store(dog);
-      next = Load(job, min(number + step, end - 1), column);  // it arrives while the suspects are examined
+  __device__ __forceinline__ void Search(const Job& job, int frame, int number, const Keep& keep) {
+    int octave = 0;
+    while (number >= job.first[octave + 1]) ++octave;
+    number -= job.first[octave];
+    const int border = math::Border(job.options);
+    const int left = border - 1 + number % job.across[octave] * (kWidth - 2);
+    const int top = border - 1 + number / job.across[octave] * (kRows - 2);
+    const Plane base = job.work.Base(frame, octave);
+    const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(octave)];
 
-      for (bool more = true; more;) {
-        more = Enqueue(suspects);
+    if (Thread() == kThreads - 1) {
+      queued_ = 0;
+      region_ = job.work.inputs[frame].region;
+    }
+    BlurColumns(base, left, top, taps);
+    __syncthreads();
+    float dog[kPlanes][kRun];
+    BlurRows(taps, dog);
+    std::uint64_t suspects = Suspects(dog, job.options.threshold) &
+                             Searched(base.width - border - left, base.height - border - top);
+    __syncthreads();
+    Store(dog);
+
+    for (;;) {
+      const bool more = Enqueue(suspects);
+      for (int i = Thread(); i < min(queued_, kQueue); i += kThreads) {
         math::Candidate candidate;
-        const bool found = Thread() < queued_ && Examine(queue_[Thread()], job.options, place, candidate);
-        __syncthreads();
-        if (Thread() == 0) queued_ = 0;
-        if (found) keep(place.frame, candidate);
-        if (more) __syncthreads();
+        if (Examine(queue_[i], job.options, octave, left, top, candidate)) keep(candidate);
       }
+      if (!more) return;
+      __syncthreads();
+      if (Thread() == 0) queued_ = 0;
+      __syncthreads();
     }
   }
 
@@ -93,39 +100,20 @@ class Tile {
   static constexpr int kColumns = kWidth + 2 * kHalo;
   static constexpr int kPitch = kColumns + 4;  // an odd number of quads: rows do not share banks
   static constexpr int kStrip = 16;
-  static constexpr int kLanesAStrip = kThreads / (kRows / kStrip);
-  static_assert(kColumns <= kLanesAStrip);
+  static constexpr int kQueue = 512;
 
-  struct Place {
-    int frame;
-    int octave;
-    int left;
-    int top;
-  };
-
-  static __device__ int Thread() { return static_cast<int>(threadIdx.x % kThreads); }
+  static __device__ int Thread() { return static_cast<int>(threadIdx.x); }
   static __device__ int RowOf(int thread) { return thread % kRows; }
   static __device__ int StartOf(int thread) { return thread / kRows * kRun; }
 
-  static __device__ __forceinline__ Place Load(const Job& job, unsigned number,
-                                               float (&column)[kStrip + 2 * kReach]) {
-    Place place{static_cast<int>(number / job.Tiles()), 0, 0, 0};
-    number %= job.Tiles();
-    while (number >= job.first[place.octave + 1]) ++place.octave;
-    number -= job.first[place.octave];
-    const int corner = math::Border(job.options) - 1;
-    place.left = corner + static_cast<int>(number % job.across[place.octave]) * (kWidth - 2);
-    place.top = corner + static_cast<int>(number / job.across[place.octave]) * (kRows - 2);
-    LoadColumn(job.work.Base(place.frame, place.octave),
-               place.left - kHalo + min(Thread() % kLanesAStrip, kColumns - 1),
-               place.top + Thread() / kLanesAStrip * kStrip - kReach, column);
-    return place;
-  }
-
-  __device__ __forceinline__ void BlurColumns(const float* column, const Taps& taps) {
+  __device__ __forceinline__ void BlurColumns(const Plane& base, int left, int top, const Taps& taps) {
+    constexpr int kLanesAStrip = kThreads / (kRows / kStrip);
+    static_assert(kColumns <= kLanesAStrip);
     const int x = Thread() % kLanesAStrip;
     const int first_row = Thread() / kLanesAStrip * kStrip;
     if (x >= kColumns) return;
+    float column[kStrip + 2 * kReach];
+    LoadColumn(base, left - kHalo + x, top + first_row - kReach, column);
 #pragma unroll
     for (int row = 0; row < kStrip; ++row) {
       Unrolled<kLevels>([&](auto level) {
@@ -144,11 +132,12 @@ class Tile {
       float run[kRun + 2 * kMargin];
       LoadQuads<kRun + 2 * kMargin>(&planes_[kLevel][RowOf(Thread())][kHalo + StartOf(Thread()) - kMargin],
                                     run);
+      float values[kRun];
+      BlurRun<Ladder::Radius(kLevel)>(run + kMargin, taps[kLevel], values);
 #pragma unroll
       for (int i = 0; i < kRun; ++i) {
-        const float value = Blur<Ladder::Radius(kLevel)>(run + kMargin + i, taps[kLevel]);
-        if constexpr (kLevel > 0) dog[kLevel - 1][i] = value - below[i];
-        below[i] = value;
+        if constexpr (kLevel > 0) dog[kLevel - 1][i] = values[i] - below[i];
+        below[i] = values[i];
       }
     });
   }
@@ -191,11 +180,8 @@ class Tile {
     return suspects;
   }
 
-  // The bits of Suspects that lie inside the tile's rim, and not in the base's border.
-  static __device__ __forceinline__ std::uint64_t Searched(const Job& job, const Place& place) {
-    const Plane& base = job.work.bases[place.octave];
-    const int end_x = base.width - math::Border(job.options) - place.left;
-    const int end_y = base.height - math::Border(job.options) - place.top;
+  // The bits of Suspects that lie inside the tile's rim, and before this column and row of it.
+  static __device__ __forceinline__ std::uint64_t Searched(int end_x, int end_y) {
     const int row = RowOf(Thread());
     const int start = StartOf(Thread());
     if (row == 0 || row >= min(end_y, kRows - 1)) return 0;
@@ -218,7 +204,7 @@ class Tile {
   // Moves suspects to the queue while it has room, and ends in a barrier. Returns whether any are left.
   __device__ __forceinline__ bool Enqueue(std::uint64_t& suspects) {
     if (suspects != 0) {
-      for (int slot = atomicAdd(&queued_, __popcll(suspects)); suspects != 0 && slot < kThreads; ++slot) {
+      for (int slot = atomicAdd(&queued_, __popcll(suspects)); suspects != 0 && slot < kQueue; ++slot) {
         queue_[slot] =
             static_cast<std::uint16_t>(Thread() * 64 + __ffsll(static_cast<long long>(suspects)) - 1);
         suspects &= suspects - 1;
@@ -227,19 +213,19 @@ class Tile {
     return __syncthreads_or(suspects != 0) != 0;
   }
 
-  __device__ __forceinline__ bool Examine(int entry, const Options& options, const Place& place,
+  __device__ __forceinline__ bool Examine(int entry, const Options& options, int octave, int left, int top,
                                           math::Candidate& candidate) const {
     const int plane = entry % 64 / kRun + 1;
     const int x = StartOf(entry / 64) + entry % 64 % kRun;
     const int y = RowOf(entry / 64);
     const auto dog = [&](int dx, int dy, int ds) { return planes_[plane + ds][y + dy][x + dx]; };
     return math::IsExtremum(dog, options.threshold) &&
-           math::MakeCandidate(dog, options, place.octave, plane, place.left + x, place.top + y, candidate) &&
+           math::MakeCandidate(dog, options, octave, plane, left + x, top + y, candidate) &&
            math::Contains(region_, candidate.x, candidate.y);
   }
 
   alignas(16) float planes_[kLevels][kRows][kPitch];  // the blurred columns, and later the DoG
-  std::uint16_t queue_[kThreads];
+  std::uint16_t queue_[kQueue];
   int queued_;
   math::Region region_;
 };

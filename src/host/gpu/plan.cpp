@@ -32,12 +32,10 @@ void Plan::VisitPyramid(const Frame* frames, const Visit& visit) const {
   }
 }
 
-void Plan::VisitAll(const Frame* frames, const Visit& visit) const {
+void Plan::VisitAfterDetection(const Visit& visit) const {
   const device::Workspace& work = layout_.work;
   const Options& options = recipe_.options;
   const device::Trial& trial = layout_.trial;
-  VisitPyramid(frames, visit);
-  visit("detect", device::Detect(work, recipe_, hardware_));
   if (options.spread) visit("select", device::Spread(work, hardware_));
   visit("select", device::Select(work, recipe_, hardware_));
   if (options.max_orientations == 1) {
@@ -58,19 +56,37 @@ void Plan::Build(const Frame* frames) {
   cudaGraph_t graph = nullptr;
   CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
   graph_.reset(graph);
-  first_ = nullptr;
+  const device::Workspace& work = layout_.work;
+  const bool forks = work.octaves > 1;
   cudaGraphNode_t last = nullptr;
-  bool after_tiles = false;
-  VisitAll(frames, [&](const char* /*stage*/, const Kernel& kernel) {
-    // Blocks that start early inherit the split between cache and shared memory, so one that needs less of
-    // the second waits for a larger cache.
-    const bool early = hardware_.starts_early && (kernel.SharedBytes() > 0 || !after_tiles);
-    after_tiles = kernel.SharedBytes() > 0;
-    last = kernel.AddTo(graph, last, early);
-    if (first_ == nullptr) first_ = last;
+  const auto append = [&](const Kernel& kernel, bool urgent, bool early) {
+    cudaGraphNode_t node = kernel.AddTo(graph, urgent);
+    if (last != nullptr) device::Connect(graph, last, node, early && hardware_.starts_early);
+    return last = node;
+  };
+
+  // The smaller bases are made while the first is searched.
+  first_ = append(First(frames), false, false);
+  for (int octave = 1; octave < work.octaves; ++octave)
+    append(device::Shrink(work, recipe_, octave), true, octave > 1);
+  append(device::Detect(work, recipe_, forks ? 1 : 0, work.octaves, hardware_), false, false);
+  cudaGraphNode_t beside = nullptr;
+  if (forks) {
+    beside = device::Detect(work, recipe_, 0, 1, hardware_).AddTo(graph, false);
+    device::Connect(graph, first_, beside, false);
+  }
+
+  // Blocks that start early inherit the split between cache and shared memory, so a kernel without tiles
+  // waits for a larger cache.
+  bool after_tiles = true;
+  VisitAfterDetection([&](const char* /*stage*/, const Kernel& kernel) {
+    const bool has_tiles = kernel.SharedBytes() > 0;
+    append(kernel, false, beside == nullptr && (has_tiles || !after_tiles));
+    if (beside != nullptr) device::Connect(graph, std::exchange(beside, nullptr), last, false);
+    after_tiles = has_tiles;
   });
   cudaGraphExec_t instance = nullptr;
-  CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, 0));
+  CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, forks ? cudaGraphInstantiateFlagUseNodePriority : 0));
   instance_.reset(instance);
 }
 
@@ -97,13 +113,16 @@ std::vector<StageTime> Plan::Profile(const Frame& frame, cudaStream_t stream) co
   const auto mark = [&] {
     CUDASIFT_CHECK(cudaEventRecord(marks.emplace_back(MakeEvent(cudaEventDefault)).get(), stream));
   };
-  VisitAll(&frame, [&](const char* stage, const Kernel& kernel) {
+  const auto launch = [&](const char* stage, const Kernel& kernel) {
     if (times.empty() || times.back().name != stage) {
       times.push_back({stage, 0});
       mark();
     }
     kernel.Launch(stream);
-  });
+  };
+  VisitPyramid(&frame, launch);
+  launch("detect", device::Detect(layout_.work, recipe_, 0, layout_.work.octaves, hardware_));
+  VisitAfterDetection(launch);
   mark();
   CUDASIFT_CHECK(cudaStreamSynchronize(stream));
   for (std::size_t i = 0; i < times.size(); ++i) {

@@ -29,7 +29,7 @@ class Plan {
   [[nodiscard]] device::Kernel First(const device::Frame* frames) const;
   [[nodiscard]] device::Kernel Describing(device::DescribeStep step, const device::Trial& trial = {}) const;
   void VisitPyramid(const device::Frame* frames, const Visit& visit) const;
-  void VisitAll(const device::Frame* frames, const Visit& visit) const;
+  void VisitAfterDetection(const Visit& visit) const;
   void Build(const device::Frame* frames);
 
   math::Recipe recipe_;

@@ -108,6 +108,16 @@ TEST_CASE("Distinctive features give more correct matches on a facade", "[quick]
   CHECK(correct() > 1.2 * plain + 20);
 }
 
+TEST_CASE("A point near the edge ranks lower, in proportion") {
+  const FloatImage image = Blobs(200, 100, {{12, 50, 2, 100}, {100, 50, 2, 100}});
+  Options options = Budget(2);
+  const std::vector<Keypoint> points = KeypointsOf(Extract(image.View(), options));
+  REQUIRE(points.size() == 2);
+  CHECK(points[1].rank / points[0].rank == Approx(12 / (10 * points[1].scale)).epsilon(0.01));
+  options.border_reach = 0;
+  CHECK(Extract(image.View(), options).Keypoints()[1].rank == Approx(points[0].rank).epsilon(0.01));
+}
+
 TEST_CASE("Limits on scale apply before the budget") {
   Options options = Budget(30);
   options.min_scale = 3;

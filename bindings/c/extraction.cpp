@@ -38,6 +38,7 @@ void CopyOptions(const From& from, To& to) {
   CUDASIFT_COPY(max_scale);
   CUDASIFT_COPY(scale_power);
   CUDASIFT_COPY(roundness_gain);
+  CUDASIFT_COPY(border_reach);
   CUDASIFT_COPY(spread);
   CUDASIFT_COPY(distinctive);
   CUDASIFT_COPY(upright);

@@ -144,6 +144,7 @@ void BindOptions(nb::module_& module) {
   CUDASIFT_OPTION(max_scale);
   CUDASIFT_OPTION(scale_power);
   CUDASIFT_OPTION(roundness_gain);
+  CUDASIFT_OPTION(border_reach);
   CUDASIFT_OPTION(spread);
   CUDASIFT_OPTION(distinctive);
   CUDASIFT_OPTION(upright);

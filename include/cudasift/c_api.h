@@ -90,6 +90,7 @@ typedef struct cudasift_options {
   float max_scale;          /* 0, or min_scale or more */
   float scale_power;        /* -2 to 2 */
   float roundness_gain;     /* 0 to 1000 */
+  float border_reach;       /* 0 to 16 */
   int32_t spread;           /* a switch */
   int32_t distinctive;      /* a switch */
   int32_t upright;          /* a switch */

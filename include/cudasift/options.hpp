@@ -54,8 +54,10 @@ struct Options {
   // Selection. The rank is |response| x scale^scale_power x min(1, roundness_gain x roundness).
   float scale_power = 0.25F;    // -2 to 2
   float roundness_gain = 2.5F;  // 0 leaves the last factor out
-  bool spread = false;          // the best point in each cell of a grid comes before all others
-  bool distinctive = false;     // ranks down points that look like another in their image; slower
+  // It is less for a point nearer the edge than this times its scale, whose patch is cut off; 0 to 16.
+  float border_reach = 10;
+  bool spread = false;       // the best point in each cell of a grid comes before all others
+  bool distinctive = false;  // ranks down points that look like another in their image; slower
 
   // Orientation and shape.
   bool upright = false;          // every angle is 0

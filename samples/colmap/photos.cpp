@@ -109,6 +109,7 @@ PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<std::string>& n
   Pipeline<Photo> pipeline(
       missing.size(), flags.threads, [&](std::size_t i) { return Read(flags, missing[i], extractors, i); },
       kPhotosAhead);
+  extractors.WarmUp();  // while the first photos are decoded
   Progress progress("photos", missing.size());
   for (const std::string& name : missing) {
     const StoredImage* listed = stored.count(name) > 0 ? &stored.at(name) : nullptr;

@@ -81,6 +81,15 @@ Extractors::Extractors(const cudasift::Options& options, const std::vector<Devic
   for (const Device& device : devices) extractors_.emplace_back(options, device);
 }
 
+void Extractors::WarmUp() {
+  constexpr int kSide = 64;
+  const std::vector<std::uint8_t> black(kSide * kSide);
+  for (Guarded& guarded : extractors_) {
+    const std::lock_guard lock(guarded.mutex);
+    guarded.extractor.Extract({black.data(), kSide, kSide});
+  }
+}
+
 cudasift::Features Extractors::Extract(const fs::path& file, const Image& image, std::size_t turn) {
   Guarded& guarded = extractors_[turn % extractors_.size()];
   const std::lock_guard lock(guarded.mutex);

@@ -54,6 +54,9 @@ class Extractors {
   // fault.
   cudasift::Features Extract(const fs::path& file, const Image& image, std::size_t turn = 0);
 
+  // Loads each device's code, which the first image would have to wait for.
+  void WarmUp();
+
  private:
   struct Guarded {
     Guarded(const cudasift::Options& options, cudasift::Device device) : extractor(options, device) {}

@@ -135,7 +135,8 @@ class TileSearch {
     const auto dog = [&](int dx, int dy, int ds) { return rows[dy + 1][ds * kRowLength + dx]; };
     math::Candidate& candidate = found_[found_count_];
     if (math::IsExtremum(dog, options_.threshold) &&
-        math::MakeCandidate(dog, options_, tile_.octave, plane, tile_.left + x, y, candidate) &&
+        math::MakeCandidate(dog, options_,
+                            {tile_.octave, plane, tile_.left + x, y, base_.width, base_.height}, candidate) &&
         math::Contains(region_, candidate.x, candidate.y) && ++found_count_ == kBatch) {
       Flush();
     }

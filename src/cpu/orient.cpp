@@ -107,7 +107,7 @@ CUDASIFT_VECTORISED Angles FindAngles(const Options& options, const Pyramid& pyr
 
 Orienter::Orienter(const Options& options)
     : options_(options),
-      shape_weights_(ShapePatch::Weights(math::ShapeWeight)),
+      shape_weights_(ShapePatch::Weights([](float u, float v) { return math::ShapeWeight(u, v); })),
       angle_weights_(WeighAngles(options, {}, {})) {}
 
 Angles Orienter::Orient(const Pyramid& pyramid, Keypoint& point) const {

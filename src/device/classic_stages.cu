@@ -62,7 +62,8 @@ __global__ void __launch_bounds__(kThreads) ExaminePixels(const __grid_constant_
   const auto dog = [&](int dx, int dy, int ds) { return Pixel(job.dog.at[plane + ds], x + dx, y + dy); };
   math::Candidate candidate;
   if (fabsf(dog(0, 0, 0)) > job.options.threshold && math::IsExtremum(dog, job.options.threshold) &&
-      math::MakeCandidate(dog, job.options, 0, plane, x, y, candidate)) {
+      math::MakeCandidate(dog, job.options, {0, plane, x, y, job.dog.at[0].width, job.dog.at[0].height},
+                          candidate)) {
     const int slot = atomicAdd(job.count, 1);
     if (slot < job.capacity) job.candidates[slot] = candidate;
   }

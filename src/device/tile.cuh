@@ -84,7 +84,8 @@ class Tile {
       const bool more = Enqueue(suspects);
       for (int i = Thread(); i < min(queued_, kQueue); i += kThreads) {
         math::Candidate candidate;
-        if (Examine(queue_[i], job.options, octave, left, top, candidate)) keep(candidate);
+        if (Examine(queue_[i], job.options, {octave, 0, left, top, base.width, base.height}, candidate))
+          keep(candidate);
       }
       if (!more) return;
       __syncthreads();
@@ -213,14 +214,17 @@ class Tile {
     return __syncthreads_or(suspects != 0) != 0;
   }
 
-  __device__ __forceinline__ bool Examine(int entry, const Options& options, int octave, int left, int top,
+  // `site` comes as the tile's corner.
+  __device__ __forceinline__ bool Examine(int entry, const Options& options, math::Site site,
                                           math::Candidate& candidate) const {
     const int plane = entry % 64 / kRun + 1;
     const int x = StartOf(entry / 64) + entry % 64 % kRun;
     const int y = RowOf(entry / 64);
+    site.plane = plane;
+    site.x += x;
+    site.y += y;
     const auto dog = [&](int dx, int dy, int ds) { return planes_[plane + ds][y + dy][x + dx]; };
-    return math::IsExtremum(dog, options.threshold) &&
-           math::MakeCandidate(dog, options, octave, plane, left + x, top + y, candidate) &&
+    return math::IsExtremum(dog, options.threshold) && math::MakeCandidate(dog, options, site, candidate) &&
            math::Contains(region_, candidate.x, candidate.y);
   }
 

@@ -34,6 +34,7 @@ Options Standard() {
   options.edge_ratio = 10;
   options.scale_power = 0;
   options.roundness_gain = 0;
+  options.border_reach = 0;
   options.max_orientations = 4;
   options.orientation_window = 1.5F;
   options.cell_width = 3;

@@ -79,6 +79,7 @@ const Options& Checked(const Options& options) {
   if (options.max_scale != 0) RequireRange("max_scale", options.max_scale, options.min_scale, kLargestFloat);
   RequireRange("scale_power", options.scale_power, -2, 2);
   RequireRange("roundness_gain", options.roundness_gain, 0, 1000);
+  RequireRange("border_reach", options.border_reach, 0, 16);
   RequireRange("max_orientations", options.max_orientations, 1, math::kMaxOrientations);
   RequireRange("orientation_window", options.orientation_window, 0.5, 4);
   RequireRange("cell_width", options.cell_width, 1, 8);

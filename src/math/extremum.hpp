@@ -100,26 +100,66 @@ CUDASIFT_HD bool FitPeak(const Dog& dog, Method method, Peak& peak) {
   return within(1);
 }
 
-// Fits the extremum at (x, y) of a DoG plane, and applies the tests on edges and scale.
+// Fits the position again in the plane at the peak's own scale, with each derivative smoothed across its
+// direction. It stays as it is if that finds no peak within a pixel.
 template <class Dog>
-CUDASIFT_HD bool MakeCandidate(const Dog& dog, const Options& options, int octave, int plane, int x, int y,
+CUDASIFT_HD void RefinePosition(const Dog& dog, Peak& peak) {
+  const float up = peak.ds * (peak.ds + 1) / 2;
+  const float down = peak.ds * (peak.ds - 1) / 2;
+  const auto at = [&](int x, int y) {
+    return dog(x, y, 0) + up * (dog(x, y, 1) - dog(x, y, 0)) + down * (dog(x, y, -1) - dog(x, y, 0));
+  };
+  const auto column = [&](int x) { return 2 * at(x, 0) + (at(x, -1) + at(x, 1)); };
+  const auto row = [&](int y) { return 2 * at(0, y) + (at(-1, y) + at(1, y)); };
+  const float gx = (column(1) - column(-1)) / 2;
+  const float gy = (row(1) - row(-1)) / 2;
+  const float xx = (column(1) - column(0)) + (column(-1) - column(0));
+  const float yy = (row(1) - row(0)) + (row(-1) - row(0));
+  const float xy = (at(1, 1) - at(-1, 1)) - (at(1, -1) - at(-1, -1));
+  const float determinant = xx * yy - xy * xy;
+  const float dx = FastDivide(xy * gy - yy * gx, determinant);
+  const float dy = FastDivide(xy * gx - xx * gy, determinant);
+  if (!(determinant > 0 && fabsf(dx) < 1 && fabsf(dy) < 1)) return;
+  peak.dx = dx;
+  peak.dy = dy;
+}
+
+// A pixel of one of an octave's DoG planes, which have this size.
+struct Site {
+  int octave;
+  int plane;
+  int x;
+  int y;
+  int width;
+  int height;
+};
+
+// Fits the extremum, ranks it, and applies the tests on edges and scale.
+template <class Dog>
+CUDASIFT_HD bool MakeCandidate(const Dog& dog, const Options& options, const Site& site,
                                Candidate& candidate) {
   Peak peak{};
   if (!FitPeak(dog, options.method, peak)) return false;
   if (!(peak.edgeness < options.edge_ratio + 2 + FastDivide(1, options.edge_ratio))) return false;
 
-  const float unit = OctaveUnit(options, octave);
-  const float level = static_cast<float>(plane) + peak.ds;
+  if (options.method == Method::kLowe) RefinePosition(dog, peak);
+
+  const float unit = OctaveUnit(options, site.octave);
+  const float level = static_cast<float>(site.plane) + peak.ds;
   const float sigma = options.method == Method::kClassic ? exp2f((level - 1) * 0.2F)
                                                          : options.base_sigma * exp2f(level * (1.0F / 3));
-  candidate.x = (static_cast<float>(x) + peak.dx) * unit;
-  candidate.y = (static_cast<float>(y) + peak.dy) * unit;
+  candidate.x = (static_cast<float>(site.x) + peak.dx) * unit;
+  candidate.y = (static_cast<float>(site.y) + peak.dy) * unit;
   candidate.scale = sigma * unit;
   candidate.response = peak.value;
   candidate.edgeness = peak.edgeness;
   candidate.rank = fabsf(peak.value) * exp2f(options.scale_power * log2f(candidate.scale));
   if (options.roundness_gain > 0) {
     candidate.rank *= Min(FastDivide(4 * options.roundness_gain, peak.edgeness), 1.0F);
+  }
+  if (options.border_reach > 0) {
+    const int inset = Min(Min(site.x, site.width - 1 - site.x), Min(site.y, site.height - 1 - site.y));
+    candidate.rank *= Clamp(FastDivide(static_cast<float>(inset), options.border_reach * sigma), 0.3F, 1.0F);
   }
   return candidate.scale >= options.min_scale &&
          (options.max_scale == 0 || candidate.scale <= options.max_scale);

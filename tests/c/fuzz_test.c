@@ -36,9 +36,9 @@ static cudasift_options WildOptions(void) {
   int32_t* wholes[] = {&o.max_features,     &o.method,      &o.upscale, &o.max_octaves,
                        &o.spread,           &o.distinctive, &o.upright, &o.affine_shape,
                        &o.max_orientations, &o.pool_sizes,  &o.norm,    &o.descriptors};
-  float* reals[] = {&o.base_sigma,         &o.input_blur, &o.threshold,   &o.edge_ratio,
-                    &o.min_scale,          &o.max_scale,  &o.scale_power, &o.roundness_gain,
-                    &o.orientation_window, &o.cell_width, &o.source_blur};
+  float* reals[] = {&o.base_sigma,   &o.input_blur,         &o.threshold,   &o.edge_ratio,
+                    &o.min_scale,    &o.max_scale,          &o.scale_power, &o.roundness_gain,
+                    &o.border_reach, &o.orientation_window, &o.cell_width,  &o.source_blur};
   for (size_t i = 0; i < sizeof wholes / sizeof *wholes; ++i) *wholes[i] = Whole(*wholes[i]);
   for (size_t i = 0; i < sizeof reals / sizeof *reals; ++i) *reals[i] = Real(*reals[i]);
   o.size = Size(o.size);

@@ -41,7 +41,7 @@ def cluster():
     nodes.shutdown()
 
 
-def test_the_result_is_a_single_processs_and_colmap_maps_it(tmp_path):
+def test_the_result_equals_one_process_and_colmap_maps_it(tmp_path):
     pycolmap = pytest.importorskip("pycolmap")
     images = {f"{view}.png": room(view / 2) for view in range(10)}
     for name, image in images.items():

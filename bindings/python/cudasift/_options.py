@@ -1,4 +1,4 @@
-"""What extraction looks for. docs/api.md explains each field."""
+"""What extraction looks for. docs/algorithm.md explains each field."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -39,6 +39,7 @@ class Options:
     max_scale: float = 0
     scale_power: float = 0.25
     roundness_gain: float = 2.5
+    border_reach: float = 10
     spread: bool = False
     distinctive: bool = False
     upright: bool = False

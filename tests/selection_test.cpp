@@ -26,7 +26,20 @@ TEST_CASE("A budget gives exactly the first of all features", "[quick]") {
                        [](const Keypoint& a, const Keypoint& b) { return a.rank > b.rank; }));
 }
 
-TEST_CASE("More extrema, or more equal ranks, than any buffer holds lose none of the best", "[quick]") {
+TEST_CASE("Thousands of equal ranks lose none of the best", "[quick]") {
+  const Image image = Checkerboard(280, 280, 4);
+  Options options = Budget(100000, Preset::kClassic);
+  options.input_blur = 0;
+  options.max_octaves = options.max_orientations = 1;
+  const Features all = Extract(image.View(), options);
+  REQUIRE(all.Size() > 2500);
+  options.max_features = 5;
+  const Features best = Extract(image.View(), options);
+  CHECK(best.Size() == 5);
+  CHECK(IsPrefix(best, all));
+}
+
+TEST_CASE("More extrema, or more equal ranks, than any buffer holds lose none of the best") {
   const int square = GENERATE(3, 4, 8);
   const bool spread = GENERATE(false, true);
   CAPTURE(square, spread);

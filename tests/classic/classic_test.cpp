@@ -300,7 +300,7 @@ TEST_CASE("FindHomography and ImproveHomography give a known homography") {
   CHECK(std::vector(h, h + 9) == std::vector<float>{1, 0, 0, 0, 1, 0, 0, 0, 1});
 }
 
-TEST_CASE("Threads get their serial results") {
+TEST_CASE("Threads get their serial results", "[threads]") {
   const auto work = [](int seed) {
     float* arena = AllocSiftTempMemory(200, 150, 4);
     Points a(Extracted(Texture(200, 150, seed), 300, arena));
@@ -326,7 +326,7 @@ TEST_CASE("Failures throw, with their cause") {
   CHECK(InitCuda(99, false));
 }
 
-TEST_CASE("The functions work after cudaDeviceReset", "[reset]") {
+TEST_CASE("The functions work after cudaDeviceReset") {
   const Image image = Texture(200, 150);
   const List before = Extracted(image);
   REQUIRE(cudaDeviceReset() == cudaSuccess);

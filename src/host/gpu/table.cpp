@@ -25,6 +25,11 @@ GpuTable::GpuTable(Device device, const detail::TableShape& shape) : Table(devic
   summary_ = AllocatePinned(sizeof(math::Summary));
   new (summary_.get()) math::Summary{};
   written_ = MakeEvent();
+  if (shape.memory == Memory::kManaged) return;
+  copier_ = MakeStream(cudaStreamNonBlocking);
+  CUDASIFT_CHECK(
+      cudaMemsetAsync(resident_.get(), 0, bytes, copier_.get()));  // CopyToHost also reads the gaps
+  CUDASIFT_CHECK(cudaStreamSynchronize(copier_.get()));
 }
 
 math::SummaryOut GpuTable::Summaries() const {
@@ -105,7 +110,6 @@ void GpuTable::CopyToHost() const {
   constexpr std::size_t kSmallGap = 100000;
   const OnDevice here(GetDevice().Index());
   if (!mirror_) mirror_ = AllocatePinned(Offset(detail::kNorms));
-  if (!copier_) copier_ = MakeStream(cudaStreamNonBlocking);
   const auto rows = static_cast<std::size_t>(GetSummary().rows);
   std::size_t begin = 0;
   std::size_t end = 0;

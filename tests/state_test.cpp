@@ -19,7 +19,7 @@ TEST_CASE("An image gives its bytes again after a larger one", "[quick]") {
   CHECK(SameBytes(first, extractor.ExtractAsync(small.View())));
 }
 
-TEST_CASE("Memory levels off over 1000 mixed sizes") {
+TEST_CASE("Memory levels off over 1000 mixed sizes", "[slow]") {
   const Image image = Texture(200, 150);
   Extractor extractor(Budget(50), TestDevice());
   const Features first = extractor.Extract(image.View());
@@ -110,7 +110,7 @@ TEST_CASE("Eight threads that extract and match get their serial results") {
   }
 }
 
-TEST_CASE("100 runs give the same bytes while another extractor is busy") {
+TEST_CASE("100 runs give the same bytes while another extractor is busy", "[slow]") {
   const int pattern = GENERATE(0, 1, 2);
   const Image image = pattern == 0   ? Noise(200, 150)
                       : pattern == 1 ? DotGrid(200, 150, 9, 3)

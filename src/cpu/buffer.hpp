@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <string>
 #include <vector>
+
+#include "cudasift/error.hpp"
 
 #include "cpu/simd.hpp"
 
@@ -17,7 +20,12 @@ class FloatBuffer {
     if (count > count_) {
       values_.reset();
       count_ = 0;
-      values_.reset(static_cast<float*>(::operator new(count * sizeof(float), kAlignment)));
+      values_.reset(static_cast<float*>(::operator new(count * sizeof(float), kAlignment, std::nothrow)));
+      if (!values_) {
+        throw Error(ErrorCode::kOutOfMemory, "too little host memory: extraction needs " +
+                                                 std::to_string(count * sizeof(float) / 1000000 + 1) +
+                                                 " MB more");
+      }
       count_ = count;
     }
     return values_.get();

@@ -82,6 +82,12 @@ def test_a_hidden_gpu_is_an_error_when_asked_for(run, pair):
     assert "CPU" in run("sift_match", *pair, env=hidden)
 
 
+def test_a_gpu_without_matching_code_is_an_error_when_asked_for(run, pair, gpu):
+    no_code = os.environ | {"CUDA_FORCE_PTX_JIT": "1", "CUDA_DISABLE_PTX_JIT": "1"}
+    assert "GPU 0 cannot be used" in run("sift_match", *pair, "--device", gpu, fails=True, env=no_code)
+    assert "CPU" in run("sift_match", *pair, env=no_code)
+
+
 def test_extract_writes_colmaps_text_format(run, device, tmp_path):
     x, y = np.meshgrid(np.arange(80), np.arange(60))
     save(

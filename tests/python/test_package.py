@@ -1,9 +1,11 @@
 """The Python package, on numpy arrays."""
 
 import pickle
+import resource
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,6 +106,20 @@ def test_any_view_of_an_array_equals_its_copy(device):
 def test_an_error_says_what_is_expected(error, words, call):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_too_little_host_memory_says_how_much_and_the_extractor_still_works():
+    extractor, large = cudasift.Extractor("quality", device="cpu"), np.zeros((12000, 12000), np.uint8)
+    before = extractor.extract(IMAGE)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 30), limits[1]))
+    try:
+        with pytest.raises(MemoryError, match=r"\d{4} MB"):
+            extractor.extract(large)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+    assert same(extractor.extract(IMAGE), before)
 
 
 def test_the_defaults_are_the_fast_preset():

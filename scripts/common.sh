@@ -32,10 +32,13 @@ need_packages() {
 
 need_program_packages() {
   need_packages g++ cmake ninja-build pkg-config libcli11-dev nlohmann-json3-dev libsqlite3-dev libexif-dev libtiff-dev \
-    libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev "$@"
+    libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
 }
 
-need_test_packages() { need_program_packages catch2 git file dpkg-dev "$@"; }
+need_test_packages() {
+  need_program_packages
+  need_packages catch2 git file dpkg-dev
+}
 
 # Installs into build/venv, with pip's arguments.
 need_python_packages() {

@@ -146,6 +146,24 @@ TEST_CASE("Wrong options and devices are refused by name") {
   CHECK(QueryDevice(TestDevice()).memory_bytes > 100000000);
 }
 
+TEST_CASE("A field from a later version is refused, in every struct that can grow") {
+  const auto grown = [](auto value) {
+    *std::rbegin(value.reserved) = 1;
+    return value;
+  };
+  const auto refused = [](const std::function<void()>& call) {
+    return Fails(ErrorCode::kInvalidArgument, "older than the program", call);
+  };
+  const Image image(8, 8);
+  Matcher matcher(TestDevice());
+  CHECK(refused([&] { Extract(image.View(), grown(Options())); }));
+  CHECK(refused([&] { Extract(grown(image.View())); }));
+  CHECK(refused([&] { ExtractSplit(image.View(), {TestDevice()}, {}, grown(SplitOptions())); }));
+  CHECK(refused([&] { matcher.Match(Features(), Features(), grown(MatchOptions())); }));
+  CHECK(refused([&] { matcher.MatchGuided(Features(), Features(), grown(Guide())); }));
+  CHECK(refused([&] { matcher.Verify(Matches(), Model::kHomography, grown(RansacOptions())); }));
+}
+
 TEST_CASE("Random options on random views keep every promise") {
   const int seed = GENERATE(range(0, 40));
   CAPTURE(seed);

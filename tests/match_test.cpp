@@ -65,6 +65,13 @@ Pairs PairsOf(const Matches& matches) {
   return pairs;
 }
 
+// Reads the test device's own memory, as if it held descriptors.
+std::vector<std::uint8_t> BytesAt(const void* memory, int size) {
+  const Features copy(TestDevice(), size / kDescriptorSize, nullptr,
+                      static_cast<const std::uint8_t*>(memory));
+  return {copy.Descriptors(), copy.Descriptors() + size};
+}
+
 }  // namespace
 
 TEST_CASE("Sets of every awkward size match as by brute force, with the true match last", "[quick]") {
@@ -84,6 +91,34 @@ TEST_CASE("Sets of every awkward size match as by brute force, with the true mat
       }
     }
   }
+}
+
+TEST_CASE("Nothing is written behind the last match") {
+  constexpr int kGuarded = 256;
+  Matcher matcher(TestDevice());
+  Random random(7);
+  const auto arrays = [](const Matches& matches) {
+    using Arrays = std::array<const void*, 2>;
+    return TestDevice().IsGpu() ? Arrays{matches.DevicePairs(), matches.DeviceDistances()}
+                                : Arrays{matches.Pairs(), matches.Distances()};
+  };
+  // A matcher uses a result's memory again, so the matches of a set with itself are left there as guards.
+  const Features many = Upload(RandomSet(kGuarded, random));
+  const int rows = GENERATE(1, 2, 31, 32, 33, 127, 129);
+  const int columns = GENERATE(1, 2, 31, 32, 33, 127, 129);
+  const int array = GENERATE(0, 1);
+  const int row_bytes = array == 0 ? sizeof(Match) : sizeof(float);
+  Matches matches = matcher.Match(many, many);
+  REQUIRE(matches.Size() == kGuarded);
+  const void* memory = arrays(matches)[array];
+  const std::vector<std::uint8_t> before = BytesAt(memory, kGuarded * row_bytes);
+
+  matches = {};
+  matches = matcher.Match(Upload(RandomSet(rows, random)), Upload(RandomSet(columns, random)), {0, 0, false});
+  REQUIRE(matches.Size() == rows);
+  REQUIRE(arrays(matches)[array] == memory);
+  const std::vector<std::uint8_t> after = BytesAt(memory, kGuarded * row_bytes);
+  CHECK(std::equal(before.begin() + rows * row_bytes, before.end(), after.begin() + rows * row_bytes));
 }
 
 TEST_CASE("The runner-up is never lost, and a tie fails the ratio test") {

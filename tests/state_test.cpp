@@ -137,6 +137,15 @@ TEST_CASE("The CPU's results do not depend on the number of threads") {
                   Extractor(options, Device::Cpu(5)).Extract(image.View())));
 }
 
+TEST_CASE("Results can be made empty with braces") {
+  const Features features{};
+  const Matches matches{};
+  const Geometry geometry{};
+  CHECK((features.Size() == 0 && features.Keypoints() == nullptr));
+  CHECK((matches.Size() == 0 && matches.Pairs() == nullptr));
+  CHECK((geometry.Size() == 0 && !geometry.Matrix()));
+}
+
 TEST_CASE("A profile names the stages") {
   const std::vector<StageTime> stages = Extractor({}, TestDevice()).Profile(Texture(200, 150).View());
   REQUIRE(stages.size() >= 4);

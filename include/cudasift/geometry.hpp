@@ -47,6 +47,7 @@ struct Guide {
   Matrix3 matrix = {1, 0, 0, 0, 1, 0, 0, 0, 1};
   // In pixels of the second image, from H a or from the line F a. 0 stands for 3, or for 1.5.
   float threshold = 0;
+  std::uint32_t reserved[7] = {};  // room to grow; leave it 0
 };
 
 }  // namespace cudasift

@@ -20,7 +20,10 @@ struct Access;
 // lives. When the last one goes, the memory returns to its maker for the next call.
 class CUDASIFT_API Result {
  public:
-  // Where the values are. A default-constructed result is empty, and on the CPU.
+  // Empty, and on the CPU.
+  Result() = default;
+
+  // Where the values are.
   [[nodiscard]] Device GetDevice() const;
 
   // Returns once the values are computed. It does not copy them to the host.
@@ -30,7 +33,6 @@ class CUDASIFT_API Result {
   void OrderBefore(Stream stream) const;
 
  protected:
-  Result() = default;
   [[nodiscard]] const detail::Table& Values() const;
 
  private:

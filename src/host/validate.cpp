@@ -139,6 +139,7 @@ math::MatchRule Checked(const MatchOptions& options) {
 math::Gate Checked(const Guide& guide) {
   RequireEnum("the guide's model", guide.model, Model::kFundamental);
   RequireRange("the guide's threshold", guide.threshold, 0, kMaxSide);
+  RequireZeros("Guide", guide.reserved);
   math::Gate gate{true, guide.model, {}, guide.threshold};
   if (guide.threshold == 0) gate.threshold = guide.model == Model::kHomography ? 3 : 1.5F;
   for (const double element : guide.matrix)

@@ -5,6 +5,7 @@
 #include "colmap/matching.hpp"
 #include "colmap/photos.hpp"
 #include "common/picture.hpp"
+#include "common/pipeline.hpp"
 #include "support/random.hpp"
 
 namespace bench {
@@ -25,21 +26,22 @@ class Album {
   Row Decode(Bench& bench) {
     Make(bench);
     const samples::Stopwatch watch;
-    OnAllCores([&](std::size_t i) { samples::ReadImage(folder_ / names_[i]); });
+    InParallel(bench, [&](std::size_t i) { samples::ReadImage(photos_[i].file); });
     decode_seconds_ = watch.Seconds();
     return Once(decode_seconds_, count_);
   }
 
   Row Extract(Bench& bench) {
-    if (names_.empty()) Decode(bench);
+    if (photos_.empty()) Decode(bench);
     colmap::PhotoFlags flags;
     flags.folder = folder_;
+    flags.devices.threads = bench.threads;
     samples::Extractors extractors(flags.ToOptions(), {bench.device});
     const samples::Stopwatch watch;
     colmap::Database database(folder_ / "database.db");
-    const colmap::PhotoCounts counts = colmap::AddPhotos(flags, names_, extractors, database);
+    const colmap::PhotoCounts counts = colmap::AddPhotos(flags, photos_, extractors, database);
     const double seconds = watch.Seconds();
-    Require(counts.added == names_.size(), "every photo is added");
+    Require(counts.added == photos_.size(), "every photo is added");
     Require(database.ReadFeatures(1).Size() == flags.extraction.max_features, "the features fill the budget");
     Row row = Once(seconds, count_);
     row.figures = {{"times_decoding", seconds / decode_seconds_}};
@@ -53,7 +55,7 @@ class Album {
     const colmap::PairCounts counts =
         AddPairs(colmap::Pairs::Exhaustive(database.Images()), {bench.device}, database);
     const double seconds = watch.Seconds();
-    Require(counts.verified == names_.size() * (names_.size() - 1) / 2, "every pair is verified");
+    Require(counts.verified == photos_.size() * (photos_.size() - 1) / 2, "every pair is verified");
     Row row = Once(seconds, static_cast<int>(counts.added));
     row.figures = {{"pairs_per_second", row.count / seconds},
                    {"database_mb", static_cast<double>(fs::file_size(folder_ / "database.db")) / 1e6}};
@@ -66,29 +68,32 @@ class Album {
     return {each, each, each, 1, items, {}, {}};
   }
 
-  void OnAllCores(const std::function<void(std::size_t)>& work) const {
-    samples::Pipeline<void> pipeline(count_, samples::CoreCount(), work);
+  void InParallel(const Bench& bench, const std::function<void(std::size_t)>& work) const {
+    samples::Pipeline<void> pipeline(count_, bench.threads, work);
     for (int i = 0; i < count_; ++i) pipeline.Next();
   }
 
   void Make(Bench& bench) {
     samples::MakeFolder(folder_);
-    for (int i = 0; i < count_; ++i) names_.push_back(std::to_string(i) + ".jpg");
+    for (int i = 0; i < count_; ++i) {
+      const std::string name = std::to_string(i) + ".jpg";
+      photos_.push_back({folder_ / name, name});
+    }
     const samples::Image photo = bench.frames.InColour("12mp");
-    OnAllCores([&](std::size_t i) {
+    InParallel(bench, [&](std::size_t i) {
       support::Random random(i);
       const double angle = random.Real(-0.2F, 0.2F);
       const double zoom = random.Real(1, 1.4F);
       const auto view =
           support::ViewChange(photo.view.width, photo.view.height, angle, zoom, random.Real(-0.1F, 0.1F));
-      samples::WriteImage(folder_ / names_[i], samples::Warp(photo, view));
+      samples::WriteImage(photos_[i].file, samples::Warp(photo, view));
     });
     sync();  // or the timed commits would wait for these files
   }
 
   int count_;
   fs::path folder_ = fs::temp_directory_path() / ("sift_bench." + std::to_string(getpid()));
-  std::vector<std::string> names_;
+  std::vector<samples::Input> photos_;
   double decode_seconds_ = 0;
 };
 

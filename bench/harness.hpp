@@ -24,6 +24,7 @@ struct Row {
 // What every case is given.
 struct Bench {
   cudasift::Device device;
+  int threads;  // 0 for one a core
   Frames frames;
   int repeats;  // 0 for what fits in a quarter of a second: at least 3, at most 1000
   bool stages;

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases.hpp"
-#include "common/extraction.hpp"
+#include "common/devices.hpp"
 
 namespace bench {
 namespace {
@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 struct Flags {
   std::string data;
   std::string json;
-  std::string device = "auto";
+  samples::DeviceFlags devices;
   std::vector<std::string> filters = {"*"};
   int repeats = 0;
   bool stages = false;
@@ -37,7 +37,7 @@ std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
       if (wanted && (one.runs == Runs::kAnywhere || device.IsGpu())) chosen.push_back(one);
     }
   }
-  if (chosen.empty()) throw std::runtime_error("--filter fits no case of this device; try 'extract/*'");
+  if (chosen.empty()) throw samples::UsageError("--filter fits no case of this device; try 'extract/*'");
   return chosen;
 }
 
@@ -63,7 +63,7 @@ Json ToJson(const std::string& name, const Row& row) {
 }
 
 int Run(const Flags& flags) {
-  Bench bench{samples::ChooseDevice(flags.device), Frames(flags.data), flags.repeats, flags.stages};
+  Bench bench{flags.devices.One(), flags.devices.threads, Frames(flags.data), flags.repeats, flags.stages};
   if (bench.device.IsGpu()) gpu::Select(bench.device.Index());
   const std::vector<Case> cases = ChooseCases(flags, bench.device);
   const std::string device = cudasift::QueryDevice(bench.device).name;
@@ -98,7 +98,7 @@ int main(int argc, char** argv) {
   samples::CommandLine command_line("sift_bench", "Times the library on the host's clock, with the wait.");
   command_line.Add("--data", flags.data, "A folder with vga.png, left.png, 1080p.png and 12mp.jpg");
   command_line.Add("--json", flags.json, "Write the results to this file too");
-  command_line.Add("--device", flags.device, samples::kDeviceHelp);
+  flags.devices.AddTo(command_line, samples::DeviceFlags::Count::kOne);
   command_line.Add("--filter", flags.filters, "The cases to run, by name or by a pattern such as 'match/*'");
   command_line.Add("--repeats", flags.repeats, 0, 1000000,
                    "Timed calls a case; 0 fills a quarter of a second");

@@ -10,23 +10,24 @@ namespace {
 struct Flags {
   PhotoFlags photos;
   std::string database;
-  std::string device = "auto";
+  std::string masks;
   std::string pairs = "exhaustive";
   int overlap = 10;
 };
 
 int Run(const Flags& flags) {
   // All that can be wrong is found before the database is touched.
-  const std::vector<std::string> names = ListImages(flags.photos.folder);
-  if (names.empty()) throw FileError(flags.photos.folder, "holds no images");
-  FindMask(flags.photos.masks, names.front());
-  const std::vector<cudasift::Device> devices = ChooseDevices(flags.device);
-  auto extractors = std::make_unique<Extractors>(flags.photos.ToOptions(), devices);
+  const cudasift::Options options = flags.photos.ToOptions();
+  std::vector<Input> inputs = ListImages(flags.photos.folder);
+  AssignMasks(flags.masks, inputs);
+  const std::vector<cudasift::Device> devices = flags.photos.devices.Several();
+  auto extractors = std::make_unique<Extractors>(options, devices);
   std::optional<Database> database;
   if (fs::exists(flags.database)) database.emplace(flags.database);
   NamePairs listed;
   if (flags.pairs != "exhaustive" && flags.pairs != "sequential") {
-    std::set<std::string> known(names.begin(), names.end());
+    std::set<std::string> known;
+    for (const Input& input : inputs) known.insert(input.name);
     for (const auto& [name, image] : database ? database->Images() : Pairs::Images()) known.insert(name);
     listed = ReadPairList(flags.pairs, known);
   }
@@ -34,7 +35,7 @@ int Run(const Flags& flags) {
   std::printf("device: %s\n", NameDevices(devices).c_str());
 
   Stopwatch watch;
-  const PhotoCounts photos = AddPhotos(flags.photos, names, *extractors, *database);
+  const PhotoCounts photos = AddPhotos(flags.photos, inputs, *extractors, *database);
   const double photo_seconds = watch.Lap();
   extractors.reset();
 
@@ -47,7 +48,8 @@ int Run(const Flags& flags) {
               photos.kept, photos.skipped);
   std::printf("pairs: %zu matched in %.1f s, %zu of them verified, %zu there already\n", matched.added,
               watch.Lap(), matched.verified, matched.kept);
-  if (photos.skipped == names.size()) throw FileError(flags.photos.folder, "holds no image that can be used");
+  if (photos.skipped == inputs.size())
+    throw FileError(flags.photos.folder, "holds no image that can be used");
   return 0;
 }
 
@@ -62,16 +64,15 @@ int main(int argc, char** argv) {
   command_line.Add("IMAGE_DIR", photos.folder, "The photos, in it and below it");
   command_line.Add("DATABASE", flags.database, "The file to make or to extend");
   photos.extraction.AddTo(command_line);
-  command_line.Add("--device", flags.device, samples::kDevicesHelp);
+  photos.devices.AddTo(command_line, samples::DeviceFlags::Count::kSeveral);
   command_line.Add("--single-camera", photos.single_camera, "All photos share one camera");
   command_line.Add("--camera-model", photos.camera_model, samples::colmap::CameraModelNames(),
                    "COLMAP's name");
   command_line.Add("--max-image-size", photos.max_image_size, 1, cudasift::kMaxSide,
                    "Longer sides are shrunk to this");
-  command_line.Add("--masks", photos.masks, samples::kMasksHelp);
+  command_line.Add("--masks", flags.masks, samples::kMasksHelp);
   command_line.Add("--pairs", flags.pairs, "exhaustive, sequential, or a file with two names a line");
   command_line.Add("--overlap", flags.overlap, 1, 100000,
                    "How many later photos sequential matches each with");
-  command_line.Add("--threads", photos.threads, 1, 1024, samples::kThreadsHelp);
   return command_line.Run(argc, argv, [&] { return samples::colmap::Run(flags); });
 }

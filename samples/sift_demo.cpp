@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "common/extraction.hpp"
+#include "common/devices.hpp"
 #include "common/pair_report.hpp"
 #include "cudasift/sift.hpp"
 
@@ -37,6 +37,7 @@ double MeanCornerError(const Matrix3& found, const Matrix3& truth, int width, in
 
 int Run(const std::string& photo, cudasift::Device device, const std::string& out) {
   RequireImageName(out);
+  RequireNoInput(out, {photo});
   const Image a = ReadImage(photo, Colour::kKeep);
   const Matrix3 truth = SecondView(a.view.width, a.view.height);
   const Image b = Warp(a, truth);
@@ -64,12 +65,11 @@ int Run(const std::string& photo, cudasift::Device device, const std::string& ou
 
 int main(int argc, char** argv) {
   std::string photo = CUDASIFT_DEMO_PHOTO;
-  std::string device = "auto";
+  samples::DeviceFlags devices;
   std::string out = "demo.png";
   samples::CommandLine command_line("sift_demo", "Matches a photo against a second view of it.");
   command_line.Add("--photo", photo, "The default is NASA's, of Eileen Collins, in the public domain");
-  command_line.Add("--device", device, samples::kDeviceHelp);
+  devices.AddTo(command_line, samples::DeviceFlags::Count::kOne);
   command_line.Add("--out", out, "The picture of the matches");
-  return command_line.Run(argc, argv,
-                          [&] { return samples::Run(photo, samples::ChooseDevice(device), out); });
+  return command_line.Run(argc, argv, [&] { return samples::Run(photo, devices.One(), out); });
 }

@@ -2,8 +2,10 @@
 #include <cstdio>
 #include <map>
 
+#include "common/devices.hpp"
 #include "common/extraction.hpp"
 #include "common/feature_text.hpp"
+#include "common/inputs.hpp"
 #include "common/pipeline.hpp"
 #include "common/progress.hpp"
 
@@ -14,30 +16,21 @@ struct Flags {
   std::vector<std::string> inputs;
   std::string out;
   ExtractionFlags extraction;
-  std::string device = "auto";
+  DeviceFlags devices;
   std::string masks;
-  int threads = CoreCount();
-};
-
-struct Input {
-  fs::path file;
-  std::string name;  // of the output, before ".txt"
 };
 
 std::vector<Input> ListInputs(const Flags& flags) {
   std::vector<Input> inputs;
   for (const fs::path path : flags.inputs) {
     std::error_code missing;
-    if (!fs::is_directory(path, missing)) {
-      inputs.push_back({path, path.filename()});
-      continue;
-    }
-    const std::vector<std::string> names = ListImages(path);
-    if (names.empty()) throw FileError(path, "holds no images");
-    for (const std::string& name : names) inputs.push_back({path / name, name});
+    const auto found =
+        fs::is_directory(path, missing) ? ListImages(path) : std::vector<Input>{{path, path.filename()}};
+    inputs.insert(inputs.end(), found.begin(), found.end());
   }
+  AssignMasks(flags.masks, inputs);
   std::map<std::string, fs::path> taken;
-  for (const auto& [file, name] : inputs) {
+  for (const auto& [file, name, mask] : inputs) {
     const auto [holder, free] = taken.emplace(name, file);
     if (!free)
       throw FileError(file, "would share the output " + name + ".txt with " + holder->second.string());
@@ -51,16 +44,17 @@ struct Extracted {
 };
 
 int Run(const Flags& flags) {
-  if (flags.out.empty()) throw std::runtime_error("--out is required");
+  if (flags.out.empty()) throw UsageError("--out is required");
+  const cudasift::Options options = flags.extraction.ToOptions();
   const std::vector<Input> inputs = ListInputs(flags);
-  const std::vector<cudasift::Device> devices = ChooseDevices(flags.device);
-  Extractors extractors(flags.extraction.ToOptions(), devices);
+  const std::vector<cudasift::Device> devices = flags.devices.Several();
+  Extractors extractors(options, devices);
   MakeFolder(flags.out);
   std::printf("device: %s\n", NameDevices(devices).c_str());
 
-  Pipeline<Extracted> pipeline(inputs.size(), flags.threads, [&](std::size_t i) {
-    const auto& [file, name] = inputs[i];
-    const Image image = flags.extraction.Read(file, FindMask(flags.masks, name));
+  Pipeline<Extracted> pipeline(inputs.size(), flags.devices.threads, [&](std::size_t i) {
+    const auto& [file, name, mask] = inputs[i];
+    const Image image = flags.extraction.Read(file, mask);
     const cudasift::Features features = extractors.Extract(file, image, i);
     return Extracted{features.Size(), FeatureText(features)};
   });
@@ -98,8 +92,7 @@ int main(int argc, char** argv) {
   command_line.Add("IMAGE", flags.inputs, "Image files, or folders of them");
   command_line.Add("--out", flags.out, "The folder for NAME.txt of each image NAME (required)");
   flags.extraction.AddTo(command_line);
-  command_line.Add("--device", flags.device, samples::kDevicesHelp);
+  flags.devices.AddTo(command_line, samples::DeviceFlags::Count::kSeveral);
   command_line.Add("--masks", flags.masks, samples::kMasksHelp);
-  command_line.Add("--threads", flags.threads, 1, 1024, samples::kThreadsHelp);
   return command_line.Run(argc, argv, [&] { return samples::Run(flags); });
 }

@@ -1,4 +1,5 @@
 // Matches two photos, and finds the homography or the fundamental matrix between them.
+#include "common/devices.hpp"
 #include "common/extraction.hpp"
 #include "common/pair_report.hpp"
 #include "common/stopwatch.hpp"
@@ -13,25 +14,17 @@ struct Flags {
   std::string mask_a;
   std::string mask_b;
   ExtractionFlags extraction;
-  std::string device = "auto";
+  DeviceFlags devices;
   std::string model = "homography";
   bool guided = false;
   std::string out;
   bool json = false;
 };
 
-void CheckPictureName(const Flags& flags) {
-  RequireImageName(flags.out);
-  for (const std::string& input : {flags.a, flags.b, flags.mask_a, flags.mask_b}) {
-    std::error_code missing;
-    if (fs::equivalent(input, flags.out, missing))
-      throw FileError(flags.out, "--out would overwrite an input");
-  }
-}
-
 PairReport MatchPair(const Flags& flags) {
-  const cudasift::Device device = ChooseDevice(flags.device);
-  Extractors extractors(flags.extraction.ToOptions(), {device});
+  const cudasift::Options options = flags.extraction.ToOptions();
+  const cudasift::Device device = flags.devices.One();
+  Extractors extractors(options, {device});
   cudasift::Matcher matcher(device);
   PairReport report;
   if (flags.model == "fundamental") report.model = cudasift::Model::kFundamental;
@@ -64,7 +57,8 @@ PairReport MatchPair(const Flags& flags) {
 }
 
 int Run(const Flags& flags) {
-  if (!flags.out.empty()) CheckPictureName(flags);
+  if (!flags.out.empty()) RequireImageName(flags.out);
+  RequireNoInput(flags.out, {flags.a, flags.b, flags.mask_a, flags.mask_b});
   const PairReport report = MatchPair(flags);
   if (!flags.out.empty()) {
     const Image a = ReadImage(flags.a, Colour::kKeep);
@@ -84,7 +78,7 @@ int main(int argc, char** argv) {
   command_line.Add("A", flags.a, "The first image");
   command_line.Add("B", flags.b, "The second image");
   flags.extraction.AddTo(command_line);
-  command_line.Add("--device", flags.device, samples::kDeviceHelp);
+  flags.devices.AddTo(command_line, samples::DeviceFlags::Count::kOne);
   command_line.Add("--mask-a", flags.mask_a, "An image of A's size; no feature lies where it is black");
   command_line.Add("--mask-b", flags.mask_b, "The same for B");
   command_line.Add("--model", flags.model, {"homography", "fundamental"}, "What relates A's pixels to B's");

@@ -1,6 +1,7 @@
 // Extracts one very large image in strips, on several devices.
 #include <cstdio>
 
+#include "common/devices.hpp"
 #include "common/extraction.hpp"
 #include "common/feature_text.hpp"
 #include "common/stopwatch.hpp"
@@ -12,17 +13,19 @@ namespace {
 struct Flags {
   std::string image;
   ExtractionFlags extraction;
-  std::string device = "auto";
-  cudasift::SplitOptions split;
+  DeviceFlags devices;
+  std::string mask;
+  int strips = 0;
   std::string driver = "both";
   std::string out;
 };
 
 int Run(const Flags& flags) {
-  const std::vector<cudasift::Device> devices = ChooseDevices(flags.device);
-  const Image image = flags.extraction.Read(flags.image);
-  cudasift::SplitOptions split = flags.split;
-  if (flags.extraction.max_scale > 0) split.max_scale = flags.extraction.max_scale;
+  RequireNoInput(flags.out, {flags.image, flags.mask});
+  const cudasift::Options options = flags.extraction.ToOptions();
+  const std::vector<cudasift::Device> devices = flags.devices.Several();
+  const Image image = flags.extraction.Read(flags.image, flags.mask);
+  cudasift::SplitOptions split{flags.strips, options.max_scale};
   std::printf("device: %s\nlargest sigma: %g px\n", NameDevices(devices).c_str(), split.max_scale);
 
   cudasift::Features features;
@@ -31,7 +34,7 @@ int Run(const Flags& flags) {
     if (flags.driver != "both" && flags.driver != name) continue;
     split.driver = driver;
     const Stopwatch watch;
-    features = cudasift::ExtractSplit(image.view, devices, flags.extraction.ToOptions(), split);
+    features = cudasift::ExtractSplit(image.view, devices, options, split);
     std::printf("%s: %d features in %.1f ms\n", name, features.Size(), 1000 * watch.Seconds());
   }
   if (!flags.out.empty()) WriteFile(flags.out, FeatureText(features));
@@ -46,9 +49,10 @@ int main(int argc, char** argv) {
   samples::CommandLine command_line("split_image",
                                     "Extracts one very large image in strips, on several devices.");
   command_line.Add("IMAGE", flags.image, "An image file");
-  flags.extraction.AddTo(command_line);
-  command_line.Add("--device", flags.device, samples::kDevicesHelp);
-  command_line.Add("--strips", flags.split.strips, 0, 8192, "0 for one a device; more need less memory");
+  flags.extraction.AddTo(command_line, samples::ExtractionFlags::Extent::kStrips);
+  flags.devices.AddTo(command_line, samples::DeviceFlags::Count::kSeveral);
+  command_line.Add("--mask", flags.mask, "An image of the same size; no feature lies where it is black");
+  command_line.Add("--strips", flags.strips, 0, 8192, "0 for one a device; more need less memory");
   command_line.Add("--driver", flags.driver, {"threads", "streams", "both"},
                    "A thread or a stream for each device");
   command_line.Add("--out", flags.out, "Write the features to this file, in COLMAP's text format");

@@ -34,11 +34,12 @@ def device(request):
 @pytest.fixture(scope="session")
 def run():
     def program(name, *arguments, fails=False, **settings):
+        """`fails` is True for a job that fails, or 2 for a wrong command line."""
         command = [BUILD / "bin" / name, *map(str, arguments)]
         done = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=300, **settings
         )
-        assert 1 <= done.returncode <= 125 if fails else done.returncode == 0, done.stderr
+        assert done.returncode == fails, done.stderr
         return done.stderr if fails else done.stdout
 
     return program

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "common/picture.hpp"
+#include "common/pipeline.hpp"
 #include "common/progress.hpp"
 
 namespace samples::colmap {
@@ -35,9 +36,9 @@ FeatureRows ToRows(const cudasift::Features& features, float zoom_x, float zoom_
   return rows;
 }
 
-Photo Read(const PhotoFlags& flags, const std::string& name, Extractors& extractors, std::size_t turn) {
-  const fs::path file = fs::path(flags.folder) / name;
-  Image image = flags.extraction.Read(file, FindMask(flags.masks, name));
+Photo Read(const PhotoFlags& flags, const Input& input, Extractors& extractors, std::size_t turn) {
+  const fs::path& file = input.file;
+  Image image = flags.extraction.Read(file, input.mask);
   const int width = image.view.width;
   const int height = image.view.height;
   image = Shrink(image, flags.max_image_size);
@@ -94,29 +95,29 @@ cudasift::Options PhotoFlags::ToOptions() const {
   return options;
 }
 
-PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<std::string>& names, Extractors& extractors,
+PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<Input>& inputs, Extractors& extractors,
                       Database& database) {
   const std::map<std::string, StoredImage> stored = database.Images();
-  std::vector<std::string> missing;
-  std::copy_if(names.begin(), names.end(), std::back_inserter(missing), [&](const std::string& name) {
-    return stored.count(name) == 0 || !stored.at(name).has_keypoints;
+  std::vector<Input> missing;
+  std::copy_if(inputs.begin(), inputs.end(), std::back_inserter(missing), [&](const Input& input) {
+    return stored.count(input.name) == 0 || !stored.at(input.name).has_keypoints;
   });
   PhotoCounts counts;
-  counts.kept = names.size() - missing.size();
+  counts.kept = inputs.size() - missing.size();
   if (missing.empty()) return counts;
 
   Cameras cameras(flags, stored);
   Pipeline<Photo> pipeline(
-      missing.size(), flags.threads, [&](std::size_t i) { return Read(flags, missing[i], extractors, i); },
-      kPhotosAhead);
+      missing.size(), flags.devices.threads,
+      [&](std::size_t i) { return Read(flags, missing[i], extractors, i); }, kPhotosAhead);
   extractors.WarmUp();  // while the first photos are decoded
   Progress progress("photos", missing.size());
-  for (const std::string& name : missing) {
+  for (const auto& [file, name, mask] : missing) {
     const StoredImage* listed = stored.count(name) > 0 ? &stored.at(name) : nullptr;
     std::optional<Photo> photo;
     try {
       Photo next = pipeline.Next();
-      RequireSize(fs::path(flags.folder) / name, next, listed != nullptr ? listed : cameras.Fixed());
+      RequireSize(file, next, listed != nullptr ? listed : cameras.Fixed());
       photo = std::move(next);
     } catch (const FileError& error) {
       progress.Note(std::string("Skipped ") + error.what());

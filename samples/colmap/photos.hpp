@@ -2,19 +2,19 @@
 #pragma once
 
 #include "colmap/database.hpp"
+#include "common/devices.hpp"
 #include "common/extraction.hpp"
-#include "common/pipeline.hpp"
+#include "common/inputs.hpp"
 
 namespace samples::colmap {
 
 struct PhotoFlags {
   std::string folder;
   ExtractionFlags extraction = {"precise"};
+  DeviceFlags devices;
   bool single_camera = false;
   std::string camera_model = "SIMPLE_RADIAL";
   int max_image_size = 3200;
-  std::string masks;
-  int threads = CoreCount();
 
   // With the RootSIFT that COLMAP has, whatever the preset.
   [[nodiscard]] cudasift::Options ToOptions() const;
@@ -27,7 +27,7 @@ struct PhotoCounts {
 };
 
 // Adds those that have no features yet, in the order of their names, whatever the threads and devices.
-PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<std::string>& names, Extractors& extractors,
+PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<Input>& inputs, Extractors& extractors,
                       Database& database);
 
 }  // namespace samples::colmap

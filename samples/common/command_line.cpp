@@ -57,6 +57,10 @@ void CommandLine::Add(const std::string& name, std::vector<std::string>& values,
 int CommandLine::Run(int argc, char** argv, const std::function<int()>& job) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a write past `ulimit -f` fails as on a full disk
   const std::string program = parser_->get_name();
+  const auto wrong_usage = [&](const std::exception& error) {
+    std::cerr << program << ": " << error.what() << "\nSee " << program << " --help\n";
+    return kBadUsage;
+  };
   try {
     parser_->parse(argc, argv);
     const int status = job();
@@ -65,8 +69,9 @@ int CommandLine::Run(int argc, char** argv, const std::function<int()>& job) {
   } catch (const CLI::Success& help) {
     return parser_->exit(help);
   } catch (const CLI::ParseError& error) {
-    std::cerr << program << ": " << error.what() << "\nSee " << program << " --help\n";
-    return kBadUsage;
+    return wrong_usage(error);
+  } catch (const UsageError& error) {
+    return wrong_usage(error);
   } catch (const std::bad_alloc&) {
     std::cerr << program << ": out of memory\n";
   } catch (const std::exception& error) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,12 @@ namespace samples {
 
 inline constexpr int kJobFailed = 1;
 inline constexpr int kBadUsage = 2;
+
+// A wrong command line that only the job can see.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 // A name with dashes is an optional flag, whose default is what `value` holds. Any other is a required
 // argument.

@@ -1,4 +1,4 @@
-// What the programs that extract features share: their flags, their devices and their errors.
+// What the programs that extract features share: their flags, and extractors that threads share.
 #pragma once
 
 #include <cstddef>
@@ -23,27 +23,14 @@ struct ExtractionFlags {
   float max_scale = 0;
   float white = 0;
 
-  void AddTo(CommandLine& command_line);
+  // Strips need a limit on scale, and cannot compare points across the image.
+  enum class Extent { kWhole, kStrips };
+  void AddTo(CommandLine& command_line, Extent extent = Extent::kWhole);
   [[nodiscard]] cudasift::Options ToOptions() const;
 
   // An image file, under a mask file unless that path is empty.
   [[nodiscard]] Image Read(const fs::path& file, const fs::path& mask = {}) const;
 };
-
-// COLMAP's rule: the mask of a/b.jpg is FOLDER/a/b.jpg.png. Empty without a folder or without that file.
-fs::path FindMask(const fs::path& folder, const std::string& image_name);
-
-inline constexpr const char* kDeviceHelp = "auto, cpu, or a GPU's index";
-inline constexpr const char* kDevicesHelp = "auto, cpu, all (GPUs), or a list such as 0,1";
-inline constexpr const char* kMasksHelp =
-    "A folder with NAME.png for an image NAME; no feature lies where it is black";
-inline constexpr const char* kThreadsHelp = "How many images are decoded at once";
-
-// What --device names. Where auto takes the CPU, they print why.
-cudasift::Device ChooseDevice(const std::string& flag);
-std::vector<cudasift::Device> ChooseDevices(const std::string& flag);
-
-std::string NameDevices(const std::vector<cudasift::Device>& devices);
 
 // An extractor on each device, for any number of threads.
 class Extractors {

@@ -2,12 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdio>
 #include <memory>
-#include <set>
 #include <system_error>
 
 namespace samples {
@@ -27,30 +24,6 @@ int Replace(const fs::path& file, std::string_view bytes) {
   if (error == 0 && std::rename(partial.c_str(), file.c_str()) != 0) error = errno;
   if (error != 0) std::remove(partial.c_str());
   return error;
-}
-
-bool IsNamedLikeImage(const fs::path& file) {
-  static const std::set<std::string> endings = {".bmp",  ".jp2", ".jpe", ".jpeg", ".jpg",
-                                                ".jfif", ".pbm", ".pfm", ".pgm",  ".png",
-                                                ".pnm",  ".ppm", ".tif", ".tiff", ".webp"};
-  std::string ending = file.extension();
-  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return endings.count(ending) > 0;
-}
-
-void AddImages(const fs::path& folder, const std::string& prefix, std::vector<std::string>& names) {
-  std::error_code error;
-  fs::directory_iterator entries(folder, error);
-  if (error) throw SystemError(folder, "listed", error.value());
-  for (const fs::directory_entry& entry : entries) {
-    const std::string name = entry.path().filename();
-    if (name.front() == '.') continue;
-    if (!entry.is_directory(error)) {
-      if (IsNamedLikeImage(name)) names.push_back(prefix + name);
-    } else if (!entry.is_symlink()) {
-      AddImages(entry.path(), prefix + name + '/', names);
-    }
-  }
 }
 
 }  // namespace
@@ -91,11 +64,12 @@ void MakeFolder(const fs::path& folder) {
   if (error) throw SystemError(folder, "made a folder", error.value());
 }
 
-std::vector<std::string> ListImages(const fs::path& folder) {
-  std::vector<std::string> names;
-  AddImages(folder, "", names);
-  std::sort(names.begin(), names.end());
-  return names;
+void RequireNoInput(const fs::path& output, std::initializer_list<fs::path> inputs) {
+  for (const fs::path& input : inputs) {
+    std::error_code missing;
+    if (fs::equivalent(input, output, missing))
+      throw FileError(output, "is an input, and would be overwritten");
+  }
 }
 
 }  // namespace samples

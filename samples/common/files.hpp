@@ -3,10 +3,10 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace samples {
 
@@ -29,8 +29,7 @@ void WriteFile(const fs::path& file, std::string_view bytes);
 // Makes the folder and its parents, unless they exist.
 void MakeFolder(const fs::path& folder);
 
-// The files in and below a folder that are named like images, relative to it and in byte order. Hidden files
-// and folders are left out, and links to folders are not followed.
-std::vector<std::string> ListImages(const fs::path& folder);
+// Throws if the output is one of the inputs, under any name.
+void RequireNoInput(const fs::path& output, std::initializer_list<fs::path> inputs);
 
 }  // namespace samples

@@ -22,17 +22,16 @@ inline int CoreCount() {
 }
 
 // Calls make(0) to make(count - 1) on its own threads, at most `ahead` results, or two a thread, ahead of
-// Next().
+// Next(). With 0 for `threads` there is one for each core.
 template <class Result>
 class Pipeline {
  public:
   Pipeline(std::size_t count, int threads, std::function<Result(std::size_t)> make, std::size_t ahead = 0)
-      : make_(std::move(make)),
-        count_(count),
-        most_waiting_(std::max(ahead, 2 * static_cast<std::size_t>(threads))) {
+      : make_(std::move(make)), count_(count) {
+    const std::size_t workers = threads > 0 ? threads : CoreCount();
+    most_waiting_ = std::max(ahead, 2 * workers);
     try {
-      while (workers_.size() < std::min<std::size_t>(threads, count))
-        workers_.emplace_back([this] { Work(); });
+      while (workers_.size() < std::min(workers, count)) workers_.emplace_back([this] { Work(); });
     } catch (...) {
       Stop();
       throw;
@@ -78,7 +77,7 @@ class Pipeline {
 
   std::function<Result(std::size_t)> make_;
   std::size_t count_;
-  std::size_t most_waiting_;
+  std::size_t most_waiting_ = 0;
   std::size_t started_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;

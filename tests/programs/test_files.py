@@ -155,6 +155,21 @@ def test_an_output_that_cannot_be_written_leaves_nothing_behind(run, tmp_path):
     assert "No space left" in run("split_image", image, "--out", "/dev/full", fails=True)
 
 
+def test_no_program_writes_over_its_input(run, tmp_path):
+    image, mask = save(tmp_path / "a.png", GREY), save(tmp_path / "mask.png", GREY)
+    before = image.read_bytes()
+    (tmp_path / "link.png").symlink_to(image)
+    for command in (
+        ["sift_match", mask, image],
+        ["sift_match", mask, mask, "--mask-b", image],
+        ["sift_demo", "--photo", image],
+        ["split_image", image],
+        ["split_image", mask, "--mask", image],
+    ):
+        assert "link.png: is an input" in run(*command, "--out", tmp_path / "link.png", fails=True)
+    assert image.read_bytes() == before
+
+
 def test_output_is_the_same_where_numbers_have_commas(extract, tmp_path):
     if not (shutil.which("localedef") and os.path.exists("/usr/share/i18n/locales/de_DE")):  # noqa: PTH110
         pytest.skip("no German locale can be made")

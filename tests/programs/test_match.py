@@ -66,14 +66,30 @@ def test_masks_limit_the_features(run, pair, tmp_path):
         ["--preset", "best"],
         ["--max-features", "0"],
         ["--max-features", "1e3x"],
-        ["--device", "99"],
+        ["--max-scale", "2", "--min-scale", "5"],
+        ["--threads", "-1"],
         ["--device", "gpu"],
         ["--model", "affine"],
         ["--colour"],
     ],
 )
-def test_a_bad_flag_is_named(run, pair, flags):
-    assert flags[0] in run("sift_match", *pair, *flags, fails=True)
+def test_a_bad_flag_is_named_by_every_program(run, pair, flags, tmp_path):
+    for command in (
+        ["sift_match", *pair],
+        ["sift_extract", tmp_path, "--out", tmp_path / "out"],
+        ["sift_colmap", tmp_path, tmp_path / "database.db"],
+        ["split_image", pair[0]],
+    ):
+        assert flags[0] in run(*command, *flags, fails=2)
+    assert set(tmp_path.iterdir()) == set(pair)
+
+
+def test_threads_limit_the_cpu_and_change_no_result(run, pair):
+    one, three = (
+        json.loads(run("sift_match", *pair, "--json", "--device", "cpu", "--threads", n)) for n in (1, 3)
+    )
+    assert (one["device"], three["device"]) == ("CPU (1 thread)", "CPU (3 threads)")
+    assert one["model"] == three["model"] is not None
 
 
 def test_a_hidden_gpu_is_an_error_when_asked_for(run, pair):
@@ -136,6 +152,22 @@ def test_both_drivers_of_split_image_agree(run, device, tmp_path):
         )
     assert (tmp_path / "threads").read_text().startswith("300 128")
     assert (tmp_path / "threads").read_text() == (tmp_path / "streams").read_text()
+
+
+def test_split_image_keeps_to_its_mask(run, pair, tmp_path):
+    lower = np.zeros((300, 400), np.uint8)
+    lower[150:] = 255
+    run(
+        "split_image",
+        pair[0],
+        "--strips",
+        3,
+        "--mask",
+        save(tmp_path / "m.png", lower),
+        "--out",
+        tmp_path / "f",
+    )
+    assert 150 <= np.loadtxt(tmp_path / "f", skiprows=1)[:, 1].min() < 155
 
 
 def test_the_stages_sample_finds_what_extract_sift_does(run, pair, gpu):

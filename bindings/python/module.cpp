@@ -284,6 +284,8 @@ void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
 NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // daemon threads keep their extractors to the end
   nb::register_exception_translator(Translate);
+  module.attr("MAX_PIXELS") = kMaxPixels;
+  module.attr("MAX_FEATURES") = kMaxFeatures;
   BindArrays(module);
   BindDevices(module);
   BindOptions(module);

@@ -14,6 +14,7 @@ from scenes import corner_error, room, texture, warp
 import cudasift
 
 IMAGE = texture()
+POINTS = cudasift.Features(np.zeros((3, 2)))
 
 
 def same(a, b):
@@ -94,6 +95,20 @@ def test_any_view_of_an_array_equals_its_copy(device):
         (ValueError, "root_sift, l2", lambda: cudasift.extract(IMAGE, norm="l1")),
         (RuntimeError, "GPU 99", lambda: cudasift.extract(IMAGE, device=99)),
         (TypeError, "Features", lambda: cudasift.match(IMAGE, IMAGE)),
+        (TypeError, "upscale must be True or False", lambda: cudasift.extract(IMAGE, upscale="no")),
+        (TypeError, "threshold must be a number", lambda: cudasift.extract(IMAGE, threshold="1")),
+        (TypeError, "white must be a number", lambda: cudasift.extract(cudasift.Image(IMAGE, white=None))),
+        (ValueError, "max_features is out of range", lambda: cudasift.extract(IMAGE, 2**40)),
+        (TypeError, "ratio must be a number", lambda: cudasift.match(POINTS, POINTS, ratio=None)),
+        (ValueError, "seed", lambda: cudasift.find_homography(POINTS.xy, POINTS.xy, seed=-1)),
+        (TypeError, "matches must be cudasift.Matches", lambda: cudasift.Matcher().verify(POINTS.xy)),
+        (
+            TypeError,
+            "keypoints must be cudasift.Features",
+            lambda: cudasift.Extractor().describe(IMAGE, POINTS.xy),
+        ),
+        (TypeError, "devices must be a list", lambda: cudasift.extract_split(IMAGE, "cpu")),
+        (ValueError, "scale must be given once", lambda: cudasift.Features(POINTS.xy, scale=[1, 2])),
         (ValueError, "N x 2", lambda: cudasift.find_homography(np.zeros((9, 3)), np.zeros((9, 3)))),
         (ValueError, "equally long", lambda: cudasift.find_homography(np.zeros((9, 2)), np.zeros((8, 2)))),
         (
@@ -129,6 +144,12 @@ def test_the_defaults_are_the_fast_preset():
     )
 
 
+def test_the_short_way_keeps_the_budget_of_its_options():
+    options = cudasift.Options.preset("standard", max_features=5)
+    assert len(cudasift.extract(IMAGE, preset=options)) == 5
+    assert len(cudasift.extract(IMAGE, np.int64(7), options)) == 7
+
+
 def test_the_extractor_offers_batches_masks_description_and_floats(device):
     extractor = cudasift.Extractor("quality", device=device, max_features=200, descriptors="bytes_and_floats")
     left = np.broadcast_to(np.arange(400) < 200, IMAGE.shape)
@@ -154,6 +175,7 @@ def test_the_matcher_offers_batches_verification_and_guidance(device):
     differences = a.descriptors[matches.pairs[:, 0]].astype(float) - b.descriptors[matches.pairs[:, 1]]
     assert matches.distances == pytest.approx(np.linalg.norm(differences, axis=1) / 512)
     geometry = matcher.verify(matches, "fundamental")
+    assert str(matches.device) == str(geometry.device) == device
     assert geometry.inlier_count == geometry.inliers.sum() > 0.8 * len(matches)
     again, _ = cudasift.find_fundamental(a.xy[matches.pairs[:, 0]], b.xy[matches.pairs[:, 1]], device=device)
     assert np.array_equal(again, geometry.matrix)
@@ -180,6 +202,13 @@ def test_a_pickle_of_format_1_opens():
         [[[5, 6], [7, 8]]],
         [9],
     )
+
+
+def test_pickled_options_open_and_get_the_fields_that_they_lack():
+    state = pickle.dumps({"max_features": 5}, 2)[2:-1]
+    options = pickle.loads(b"\x80\x02ccudasift\nOptions\n)\x81" + state + b"b.")
+    assert cudasift.Extractor(options).options == cudasift.Options(max_features=5)
+    assert b"_options" not in pickle.dumps(options)
 
 
 def test_threads_may_share_an_extractor(device):

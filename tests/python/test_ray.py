@@ -6,8 +6,9 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import PIL.Image
 import pytest
-from scenes import room, save
+from scenes import room, save, texture
 
 import cudasift
 
@@ -17,6 +18,7 @@ os.environ |= {
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
 ray = pytest.importorskip("ray")
+arrow = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
 sift = pytest.importorskip("cudasift.ray")
 
@@ -74,6 +76,57 @@ def test_the_result_equals_one_process_and_colmap_maps_it(tmp_path):
         sift.extract_images(tmp_path / "photos", names, tmp_path / "features")
 
 
+def test_photos_are_read_as_the_programs_read_them(tmp_path):
+    grey = texture(160, 120)
+    photos = tmp_path / "photos"
+    save(photos / "8 in 16.png", grey.astype(np.uint16))
+    save(photos / "16.pgm", grey.astype(np.uint16) * 257)
+    save(photos / "floats.tif", grey / np.float32(255))
+    for tag, compression in itertools.product(range(1, 9), ("raw", "tiff_lzw")):
+        PIL.Image.fromarray(grey).save(
+            photos / f"{tag} {compression}.tif", tiffinfo={0x112: tag}, compression=compression
+        )
+    names = [file.relative_to(photos) for file in photos.iterdir()]
+    assert sift.extract_images(photos, names, tmp_path / "features", "fast") == {}
+    expected = cudasift.extract(grey, device="cpu").descriptors.tobytes()
+    found = sift.read_features(tmp_path / "features")
+    assert {name for name, features in found if features.descriptors.tobytes() == expected} == set(
+        map(str, names)
+    )
+
+
+def test_200_megapixels_are_read_and_a_header_past_the_limit_is_not(tmp_path):
+    save(tmp_path / "aerial.png", np.zeros((12500, 16000), np.uint8))
+    (tmp_path / "huge.pgm").write_bytes(b"P5 30000 30000 255 ")
+    skipped = sift.extract_images(tmp_path, ["aerial.png", "huge.pgm"], tmp_path / "features", "fast")
+    assert list(skipped) == ["huge.pgm"]
+    assert "too large at 30000 x 30000" in skipped["huge.pgm"]
+
+
+def test_folders_of_format_1_open_and_others_are_refused(tmp_path):
+    def folder(name, /, **columns):
+        (tmp_path / name).mkdir()
+        parquet.write_table(arrow.Table.from_pylist([columns]), tmp_path / name / "0.parquet")
+        return tmp_path / name
+
+    keypoints, descriptors = np.arange(10, dtype="<f4").tobytes(), bytes(range(128))
+    row = {
+        "name": "a.jpg",
+        "error": None,
+        "width": 4,
+        "height": 3,
+        "keypoints": keypoints,
+        "descriptors": descriptors,
+    }
+    ((name, features),) = sift.read_features(folder("1", format=1, **row))
+    assert (name, features.xy.tolist(), features.rank.tolist()) == ("a.jpg", [[0, 1]], [9])
+    assert features.descriptors.tobytes() == descriptors
+    with pytest.raises(ValueError, match="later version"):
+        list(sift.read_features(folder("2", format=2)))
+    with pytest.raises(ValueError, match="does not hold cudasift's features"):
+        list(sift.read_features(folder("other", price=3)))
+
+
 def test_a_worker_that_is_killed_midway_changes_nothing(tmp_path):
     """One photo is a pipe at first, so the worker that reaches it waits there to be killed."""
     import psutil
@@ -87,11 +140,12 @@ def test_a_worker_that_is_killed_midway_changes_nothing(tmp_path):
 
     def kill_the_reader():
         with trap.open("wb"):
+            assert not list((tmp_path / "features").glob("*.parquet"))
             (tmp_path / "real").rename(trap)
             workers = [
                 child
                 for child in psutil.Process().children(recursive=True)
-                if "_Extract" in " ".join(child.cmdline())
+                if "ExtractActor" in " ".join(child.cmdline())
             ]
             for worker in workers:
                 worker.send_signal(signal.SIGKILL)

@@ -146,6 +146,14 @@ class Result:
     def __len__(self) -> int:
         return self._result.size()
 
+    def __repr__(self) -> str:
+        return f"<cudasift.{type(self).__name__} of {len(self)} on device {self.device}>"
+
+    @property
+    def device(self) -> int | str:
+        """The GPU's index, or "cpu"."""
+        return self._result.gpu() if self._result.gpu() >= 0 else "cpu"
+
     def wait(self) -> None:
         """Returns once the values are computed."""
         self._result.size()

@@ -1,6 +1,9 @@
 from collections.abc import Sequence
 from typing import Any, type_check_only
 
+MAX_PIXELS: int
+MAX_FEATURES: int
+
 def gpu_count() -> int: ...
 def why_no_gpu() -> str: ...
 def version() -> str: ...

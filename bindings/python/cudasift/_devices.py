@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from . import _arrays, _core
+from . import _arrays, _checks, _core
 
 DeviceLike = Any
 
@@ -20,11 +20,7 @@ class DeviceInfo:
 def resolve(device: DeviceLike, threads: int = 0) -> _core.Device:
     text = str(device)
     found = _core.Device.parse("0" if text == "cuda" else text.removeprefix("cuda:"))
-    return found if found.index >= 0 else _core.Device.cpu(threads)
-
-
-def name_of(gpu: int) -> int | str:
-    return gpu if gpu >= 0 else "cpu"
+    return found if found.index >= 0 else _core.Device.cpu(_checks.integer("threads", threads))
 
 
 def query_device(device: DeviceLike = "auto") -> DeviceInfo:
@@ -54,7 +50,7 @@ class Worker:
     @property
     def device(self) -> int | str:
         """The GPU's index, or "cpu"."""
-        return name_of(self._gpu)
+        return self._gpu if self._gpu >= 0 else "cpu"
 
     @property
     def stream(self) -> int:
@@ -63,5 +59,5 @@ class Worker:
 
     @stream.setter
     def stream(self, stream: int) -> None:
-        self._worker.set_stream(stream)
+        self._worker.set_stream(_checks.integer("stream", stream, 0, 2**64 - 1))
         self._input_stream = stream or _arrays.DEFAULT_STREAM

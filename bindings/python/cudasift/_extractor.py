@@ -4,19 +4,11 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from . import _arrays, _core, _devices
+from . import _arrays, _checks, _core, _devices
 from ._arrays import Array
 from ._features import Features, wrap
 from ._image import BorrowedImage, Image
-from ._options import Options, Preset, choose, to_core
-
-
-def _options(preset: Preset | Options, changes: dict[str, Any]) -> Options:
-    return (
-        Options(**(vars(preset) | changes))
-        if isinstance(preset, Options)
-        else Options.preset(preset, **changes)
-    )
+from ._options import Options, Preset, changed, to_core
 
 
 def _finish(features: _core.Features, _image: BorrowedImage) -> None:
@@ -35,7 +27,7 @@ class Extractor(_devices.Worker):
         **options: Any,
     ) -> None:
         """`options` change fields of Options. `threads` is for the CPU; 0 is one for each core."""
-        self._options = _options(preset, options)
+        self._options = changed(preset, options)
         found = _devices.resolve(device, threads)
         self._core = _core.Extractor(to_core(self._options), found)
         super().__init__(self._core, found)
@@ -56,7 +48,7 @@ class Extractor(_devices.Worker):
     def _extract(self, images: list[BorrowedImage], wait: bool) -> list[Features]:
         results = []
         for core, image in zip(
-            self._core.extract([image.view for image in images], wait), images, strict=True
+            self._core.extract([image.view for image in images], bool(wait)), images, strict=True
         ):
             results.append(wrap(core, image.library))
             if not wait:
@@ -77,9 +69,11 @@ class Extractor(_devices.Worker):
     ) -> Features:
         """Describes the caller's keypoints, in their order. `frames` says whether their angles and shapes
         stay."""
-        estimate = choose("frames", frames, ("keep", "estimate")) == 1
+        estimate = _checks.choice("frames", frames, ("keep", "estimate")) == 1
         borrowed = self._borrow(image)
-        points = _arrays.Borrowed(keypoints._keypoints(), -1, 0, gaps=False)
+        points = _arrays.Borrowed(
+            _checks.instance("keypoints", keypoints, Features)._keypoints(), -1, 0, gaps=False
+        )
         return wrap(
             self._core.describe(borrowed.view, points.address, len(keypoints), estimate), borrowed.library
         )
@@ -102,10 +96,13 @@ def extract_split(
 ) -> Features:
     """The features of one very large image up to the sigma `max_scale`, from overlapping strips on which the
     devices take turns. There are `strips` of them, or one a device."""
+    if isinstance(devices, str | int):
+        raise TypeError(f"devices must be a list, such as [{devices!r}]")
     borrowed = BorrowedImage(image, -1, 0)
     found = [_devices.resolve(device) for device in devices]
-    how = choose("driver", driver, ("threads", "streams"))
-    return wrap(
-        _core.extract_split(borrowed.view, found, to_core(_options(preset, options)), strips, max_scale, how),
-        None,
+    split = (
+        _checks.integer("strips", strips),
+        _checks.number("max_scale", max_scale),
+        _checks.choice("driver", driver, ("threads", "streams")),
     )
+    return wrap(_core.extract_split(borrowed.view, found, to_core(changed(preset, options)), *split), None)

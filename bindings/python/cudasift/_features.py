@@ -1,5 +1,6 @@
 """The output of extraction. docs/conventions.md defines the units."""
 
+import math
 from functools import cached_property
 from types import ModuleType
 from typing import Any
@@ -39,14 +40,27 @@ class Features(_arrays.Result):
             raise ValueError(f"xy must be N x 2, not {xy.shape}")
         keypoints = np.empty((len(xy), _KEYPOINT_FLOATS), np.float32)
         keypoints[:, :2] = xy
-        for column, values in ((2, scale), (3, angle), (4, response), (9, rank)):
-            keypoints[:, column] = _arrays.on_host(values)
-        keypoints[:, 5:9] = _arrays.on_host(shape).reshape(-1, 4)
-        self._fill(keypoints, descriptors, float_descriptors, _devices.resolve(device))
+        for name, values, place in (
+            ("scale", scale, keypoints[:, 2]),
+            ("angle", angle, keypoints[:, 3]),
+            ("response", response, keypoints[:, 4]),
+            ("shape", shape, keypoints[:, 5:9]),
+            ("rank", rank, keypoints[:, 9]),
+        ):
+            given = _arrays.on_host(values)
+            if given.size not in (place.size, math.prod(place.shape[1:])):
+                raise ValueError(f"{name} must be given once, or for each of the {len(xy)} keypoints")
+            place[:] = given.reshape(-1, *place.shape[1:])
+        self._fill(keypoints, descriptors, float_descriptors, device)
 
     def _fill(
-        self, keypoints: Array, descriptors: Array | None, floats: Array | None, device: _core.Device
+        self,
+        keypoints: Array,
+        descriptors: Array | None,
+        floats: Array | None = None,
+        where: _devices.DeviceLike = "cpu",
     ) -> None:
+        device = _devices.resolve(where)
         parts = [_arrays.rows("keypoints", keypoints, "float32", _KEYPOINT_FLOATS, device.index)] + [
             None if values is None else _arrays.rows(name, values, dtype, 128, device.index)
             for name, values, dtype in (
@@ -62,11 +76,6 @@ class Features(_arrays.Result):
     def _adopt(self, core: _core.Features, library: _arrays.FromDlpack | None) -> None:
         super().__init__(core, library)
         self._core = core
-
-    @property
-    def device(self) -> int | str:
-        """The GPU's index, or "cpu"."""
-        return _devices.name_of(self._core.gpu())
 
     def to(self, device: _devices.DeviceLike, library: ModuleType | None = None) -> "Features":
         """These features on a device, which copies them unless they are there. Their arrays are numpy's; or
@@ -116,9 +125,6 @@ class Features(_arrays.Result):
     def _keypoints(self) -> Array:
         return self._array(0, "float32", _KEYPOINT_FLOATS, (_KEYPOINT_FLOATS,), host=True)
 
-    def __repr__(self) -> str:
-        return f"<{len(self)} cudasift.Features on device {self.device}>"
-
     def __getstate__(self) -> dict[str, Any]:
         host = wrap(self._core, None)
         return {
@@ -131,7 +137,7 @@ class Features(_arrays.Result):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > _PICKLE_VERSION:
             raise ValueError("these features were pickled by a later version of cudasift")
-        self._fill(state["keypoints"], state["descriptors"], state["float_descriptors"], _core.Device.cpu(0))
+        self._fill(state["keypoints"], state["descriptors"], state["float_descriptors"])
 
 
 Features.__module__ = "cudasift"  # pickles name it

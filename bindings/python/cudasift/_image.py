@@ -3,9 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from . import _arrays, _core
+from . import _arrays, _checks, _core
 from ._arrays import Array
-from ._options import choose
 
 Channels = Literal["rgb", "bgr"]
 
@@ -47,7 +46,7 @@ class BorrowedImage:
         shape = pixels.shape
         if len(shape) < 2 or shape[2:] not in ([], [1], [3], [4]):
             raise ValueError(f"the image must be H x W, or H x W x 1, 3 or 4, not {tuple(shape)}")
-        order = choose("channels", image.channels, ("rgb", "bgr"))
+        order = _checks.choice("channels", image.channels, ("rgb", "bgr"))
         channels = 1 + order if shape[2:] == [3] else 3 + order if shape[2:] == [4] else 0
 
         mask = None
@@ -69,8 +68,8 @@ class BorrowedImage:
             pixels.row_bytes,
             _TYPES[pixels.dtype],
             channels,
-            image.white,
+            _checks.number("white", image.white),
             mask.address if mask else 0,
             mask.row_bytes if mask else 0,
-            image.read_in_place,
+            _checks.switch("read_in_place", image.read_in_place),
         )

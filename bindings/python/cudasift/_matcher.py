@@ -7,25 +7,37 @@ from typing import Literal
 import numpy as np
 import numpy.typing as npt
 
-from . import _arrays, _core, _devices
+from . import _arrays, _checks, _core, _devices
 from ._arrays import Array
 from ._features import Features
-from ._options import choose
 
 Model = Literal["homography", "fundamental"]
 Matrix = npt.NDArray[np.float64]
 
 
 def _model(model: Model) -> int:
-    return choose("model", model, ("homography", "fundamental"))
+    return _checks.choice("model", model, ("homography", "fundamental"))
 
 
-def _features(value: Features) -> _core.Features:
-    if not isinstance(value, Features):
-        raise TypeError(
-            f"expected cudasift.Features, not {type(value).__name__}; Features(xy, descriptors) makes them"
-        )
-    return value._core
+def _cores(a: Features, b: Features) -> tuple[_core.Features, _core.Features]:
+    return _checks.instance("a", a, Features)._core, _checks.instance("b", b, Features)._core
+
+
+def _match_options(ratio: float, max_distance: float, mutual: bool) -> _core.MatchOptions:
+    return _core.MatchOptions(
+        _checks.number("ratio", ratio),
+        _checks.number("max_distance", max_distance),
+        _checks.switch("mutual", mutual),
+    )
+
+
+def _ransac_options(threshold: float, hypotheses: int, min_inliers: int, seed: int) -> _core.RansacOptions:
+    return _core.RansacOptions(
+        _checks.number("threshold", threshold),
+        _checks.integer("hypotheses", hypotheses),
+        _checks.integer("min_inliers", min_inliers),
+        _checks.integer("seed", seed, 0, 2**32 - 1),
+    )
 
 
 class Matches(_arrays.Result):
@@ -97,8 +109,8 @@ class Matcher(_devices.Worker):
     ) -> list[Matches]:
         """The same for many pairs."""
         pairs = list(pairs)
-        options = _core.MatchOptions(ratio, max_distance, bool(mutual))
-        found = self._core.match([(_features(a), _features(b)) for a, b in pairs], options)
+        options = _match_options(ratio, max_distance, mutual)
+        found = self._core.match([_cores(a, b) for a, b in pairs], options)
         return [Matches(core, a._library) for core, (a, _) in zip(found, pairs, strict=True)]
 
     def match_guided(
@@ -118,11 +130,11 @@ class Matcher(_devices.Worker):
         matrix = _arrays.on_host(matrix)
         if matrix.shape != (3, 3):
             raise ValueError(f"the matrix must be 3 x 3, not {matrix.shape}")
-        options = _core.MatchOptions(ratio, max_distance, bool(mutual))
+        options = _match_options(ratio, max_distance, mutual)
         values = matrix.astype(float).ravel().tolist()
+        threshold = _checks.number("threshold", threshold)
         return Matches(
-            self._core.match_guided(_features(a), _features(b), _model(model), values, threshold, options),
-            a._library,
+            self._core.match_guided(*_cores(a, b), _model(model), values, threshold, options), a._library
         )
 
     def verify(
@@ -137,8 +149,9 @@ class Matcher(_devices.Worker):
     ) -> Geometry:
         """Seeded RANSAC, and least squares on its inliers. `threshold` is in pixels; 0 stands for 3, or for 1
         under a fundamental matrix."""
-        options = _core.RansacOptions(threshold, hypotheses, min_inliers, seed)
-        return Geometry(self._core.verify(matches._core, _model(model), options), matches._library)
+        options = _ransac_options(threshold, hypotheses, min_inliers, seed)
+        found = self._core.verify(_checks.instance("matches", matches, Matches)._core, _model(model), options)
+        return Geometry(found, matches._library)
 
     def verify_points(
         self,
@@ -155,7 +168,7 @@ class Matcher(_devices.Worker):
         a, b = self._points("a_xy", a_xy), self._points("b_xy", b_xy)
         if a.shape != b.shape:
             raise ValueError(f"a_xy and b_xy must be equally long, not {a.shape[0]} and {b.shape[0]}")
-        options = _core.RansacOptions(threshold, hypotheses, min_inliers, seed)
+        options = _ransac_options(threshold, hypotheses, min_inliers, seed)
         found = self._core.verify_points(a.address, b.address, a.shape[0], _model(model), options)
         return Geometry(found, _arrays.library_of(a_xy) if a.gpu >= 0 else None)
 

@@ -1,10 +1,10 @@
 """What extraction looks for. docs/algorithm.md explains each field."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal, get_args
 
-from . import _core
+from . import _checks, _core
 
 Preset = Literal["fast", "quality", "precise", "standard", "classic"]
 
@@ -15,12 +15,11 @@ _CHOICES = {
     "descriptors": ("bytes", "bytes_and_floats", "none"),
     "memory": ("split", "managed"),
 }
-
-
-def choose(name: str, value: str, choices: Sequence[str]) -> int:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    return choices.index(value)
+_CHECKS: dict[type, Callable[[str, Any], object]] = {
+    bool: _checks.switch,
+    int: _checks.integer,
+    float: _checks.number,
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -56,6 +55,7 @@ class Options:
     @classmethod
     def preset(cls, name: Preset, **changes: Any) -> "Options":
         """A preset, with any of its fields changed."""
+        _checks.choice("preset", name, get_args(Preset))
         core = _core.Options(name)
         values = {field.name: getattr(core, field.name) for field in dataclasses.fields(cls)}
         for key, value in values.items():
@@ -66,20 +66,20 @@ class Options:
         return cls(**(values | changes))
 
 
+Options.__module__ = "cudasift"  # pickles name it
+
+
+def changed(preset: Preset | Options, changes: dict[str, Any]) -> Options:
+    if isinstance(preset, Options):
+        return dataclasses.replace(preset, **changes)
+    return Options.preset(preset, **changes)
+
+
 def to_core(options: Options) -> _core.Options:
     core = _core.Options("fast")
     for name, value in dataclasses.asdict(options).items():
-        kind = type(getattr(core, name))
-        try:
-            setattr(
-                core,
-                name,
-                choose(name, value, _CHOICES[name])
-                if name in _CHOICES
-                else bool(value)
-                if kind is bool
-                else value,
-            )
-        except TypeError:
-            raise TypeError(f"{name} must be {kind.__name__} of 32 bits, not {value!r}") from None
+        if name in _CHOICES:
+            setattr(core, name, _checks.choice(name, value, _CHOICES[name]))
+        else:
+            setattr(core, name, _CHECKS[type(getattr(core, name))](name, value))
     return core

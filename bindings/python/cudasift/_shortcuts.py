@@ -10,7 +10,7 @@ from ._extractor import Extractor
 from ._features import Features
 from ._image import Image
 from ._matcher import Matcher, Matrix, Model
-from ._options import Preset
+from ._options import Options, Preset
 
 
 class _Kept(threading.local):
@@ -28,22 +28,24 @@ def _near(gpu: int, device: _devices.DeviceLike) -> _devices.DeviceLike:
 
 def extract(
     image: Image | Array,
-    max_features: int = 8192,
-    preset: Preset = "fast",
+    max_features: int | None = None,
+    preset: Preset | Options = "fast",
     *,
     mask: Array | None = None,
     device: _devices.DeviceLike = "auto",
     **options: Any,
 ) -> Features:
     """The best features of an image: H x W grey or H x W x 3 RGB, of uint8, uint16, or float32 from 0 to 1.
-    Wrap any other in an Image. `options` change fields of Options. "auto" is the GPU that holds the image,
-    else GPU 0, else the CPU."""
+    Wrap any other in an Image. `max_features`, which is 8192 in each preset, and `options` change fields of
+    Options. "auto" is the GPU that holds the image, else GPU 0, else the CPU."""
+    if max_features is not None:
+        options["max_features"] = max_features
     if not isinstance(image, Image):
         image = Image(image, mask=mask)
     elif mask is not None:
         image = Image(**(vars(image) | {"mask": mask}))
     gpu = _arrays.gpu_of(image.pixels)
-    extractor = _kept.extractor(preset, device=_near(gpu, device), max_features=max_features, **options)
+    extractor = _kept.extractor(preset, device=_near(gpu, device), **options)
     return extractor._extract([extractor._borrow(image, gpu)], wait=True)[0]
 
 

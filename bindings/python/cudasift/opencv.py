@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _devices
+from . import _core, _devices
 from ._arrays import Array
 from ._extractor import Extractor
 from ._features import Features
@@ -23,7 +23,6 @@ _CV_8U = 0
 _CV_32F = 5
 _NORM_L2 = 4
 _LAYERS = 3
-_MOST_FEATURES = 1 << 22
 
 
 class SIFT:
@@ -52,7 +51,7 @@ class SIFT:
         while True:
             features = self._extractor.extract(_image(image, mask)).to("cpu")
             budget = self._extractor.options.max_features
-            if not self._unlimited or len(features) < budget or budget == _MOST_FEATURES:
+            if not self._unlimited or len(features) < budget or budget == _core.MAX_FEATURES:
                 return self._keypoints(features), self._descriptors(features)
             self._extractor = Extractor(
                 self._extractor.options, device=self._extractor.device, max_features=4 * budget

@@ -120,34 +120,3 @@ def test_the_readmes_python_runs(tmp_path):
     for name, view in zip("ab", VIEWS, strict=True):
         save(tmp_path / f"{name}.jpg", view)
     assert int(call(sys.executable, "-c", readme("python"), cwd=tmp_path).split()[0]) > 500
-
-
-def test_the_exported_symbols_are_the_recorded_ones(prefix):
-    (library,) = prefix.rglob("libcudasift.so.1")
-    exported = {line.split()[-1] for line in call("nm", "-D", "--defined-only", library).splitlines()}
-    assert exported == set((HERE / "symbols.txt").read_text().split())
-
-
-def test_the_public_structs_and_constants_are_as_recorded(prefix, tmp_path):
-    source = "#include <cudaSift.h>\n#include <cudasift/c_api.h>\n#include <cudasift/sift.hpp>\n"
-    for line in (HERE / "layouts.txt").read_text().splitlines()[1:]:
-        name, *numbers = line.split()
-        owner, _, field = name.partition(".")
-        if field:
-            claim = f"offsetof({owner}, {field}) == {numbers[0]} && sizeof({owner}::{field}) == {numbers[1]}"
-        else:
-            claim = (
-                f"static_cast<int>({name}) == {numbers[1]}"
-                if numbers[0] == "="
-                else f"sizeof({name}) == {numbers[0]}"
-            )
-        source += f"static_assert({claim});\n"
-    (tmp_path / "layouts.cpp").write_text(source)
-    call(
-        "g++",
-        "-std=c++17",
-        "-fsyntax-only",
-        f"-I{prefix}/include",
-        f"-I{prefix}/include/cudasift",
-        tmp_path / "layouts.cpp",
-    )

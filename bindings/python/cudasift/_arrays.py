@@ -43,6 +43,10 @@ def gpu_of(array: Array) -> int:
     return int(index) if kind in (_CUDA, _CUDA_MANAGED) else -1
 
 
+def device_name(gpu: int) -> int | str:
+    return gpu if gpu >= 0 else "cpu"
+
+
 def library_of(array: Array) -> FromDlpack | None:
     for kind in type(array).__mro__:
         module = sys.modules.get(kind.__module__.partition(".")[0])
@@ -152,7 +156,7 @@ class Result:
     @property
     def device(self) -> int | str:
         """The GPU's index, or "cpu"."""
-        return self._result.gpu() if self._result.gpu() >= 0 else "cpu"
+        return device_name(self._result.gpu())
 
     def wait(self) -> None:
         """Returns once the values are computed."""

@@ -50,7 +50,7 @@ class Worker:
     @property
     def device(self) -> int | str:
         """The GPU's index, or "cpu"."""
-        return self._gpu if self._gpu >= 0 else "cpu"
+        return _arrays.device_name(self._gpu)
 
     @property
     def stream(self) -> int:

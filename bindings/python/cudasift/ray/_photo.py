@@ -42,6 +42,8 @@ def _decode(file: Path) -> Array:
 
 
 def _guess_white(pixels: Array) -> float:
+    if pixels.dtype == np.uint8:
+        return 255
     if pixels.dtype.kind == "f":
         return float(pixels.max(initial=1, where=np.isfinite(pixels)))
     brightest = pixels.max()

@@ -16,6 +16,9 @@ __device__ __forceinline__ void Unrolled(const Visit& visit) {
   }
 }
 
+// The pixels that a tile keeps on each side for a blur of this radius: whole quads.
+CUDASIFT_HD constexpr int Halo(int radius) { return math::RoundUp(radius, 4); }
+
 // Filters of one column share the sums of the pairs.
 template <int kRadius>
 __device__ __forceinline__ float Blur(const float* centre, const float* taps) {

@@ -64,6 +64,82 @@ __device__ __forceinline__ void WriteCount(const math::SummaryOut& summary, int 
   if (summary.host != nullptr) summary.host->rows = count;
 }
 
+// What a warp knows of its point.
+struct Subject {
+  __device__ __forceinline__ void Take(const math::Candidate& found) {
+    candidate = found;
+    point.x = found.x;
+    point.y = found.y;
+    point.scale = found.scale;
+    point.response = found.response;
+    point.rank = found.rank;
+  }
+
+  math::Candidate candidate{};  // none for a given keypoint
+  Keypoint point;
+  Angles angles{1, 0};
+  int row = 0;  // of its first feature
+};
+
+__device__ __forceinline__ void LoadSurvivor(const Workspace& work, int frame, int index, Subject& subject) {
+  const Survivor survivor = work.Survivors(frame)[index];
+  subject.Take(survivor.candidate);
+  subject.row = Uniform(PlaceOf(work.Survivors(frame), survivor, index));
+}
+
+__device__ __forceinline__ void StoreOriented(const Workspace& work, int frame, const Subject& subject) {
+  OrientedPoint& oriented = work.Oriented(frame)[subject.row];
+  if (Lane() < math::kMaxOrientations) oriented.angles[Lane()] = subject.angles.own;
+  if (Lane() != 0) return;
+  oriented.candidate = subject.candidate;
+  for (int i = 0; i < 4; ++i) oriented.shape[i] = subject.point.shape[i];
+  work.AngleCounts(frame)[subject.row] = static_cast<std::uint8_t>(subject.angles.count);
+  atomicAdd(&work.GroupSums(frame)[subject.row / kPointsAGroup], subject.angles.count);
+}
+
+// Its angles are cut off at the budget, so past that their count is negative.
+__device__ __forceinline__ void LoadOriented(const Workspace& work, int frame, int index, Subject& subject) {
+  const OrientedPoint& oriented = work.Oriented(frame)[index];
+  subject.Take(oriented.candidate);
+  for (int i = 0; i < 4; ++i) subject.point.shape[i] = oriented.shape[i];
+  subject.angles = {work.AngleCounts(frame)[index], oriented.angles[Lane() % math::kMaxOrientations]};
+  subject.row = AnglesBefore(work, frame, index);
+  subject.angles.count = Uniform(min(subject.angles.count, work.budget - subject.row));
+}
+
+// Where a frame's features go.
+struct Output {
+  const math::FeatureArrays& arrays;
+  SiftPoint* const& sift_points;  // as in Frame
+  bool has_descriptors;
+};
+
+// A feature for each angle.
+template <Method kMethod>
+__device__ __forceinline__ void WriteFeatures(const Options& options, const Bases& bases,
+                                              const CellWeights& weights, Subject& subject,
+                                              const Output& out) {
+  SiftPoint* sift_points = kMethod == Method::kClassic ? out.sift_points : nullptr;
+  Keypoint& point = subject.point;
+#pragma unroll 1
+  for (int i = 0, row = subject.row; i < subject.angles.count; ++i, ++row) {
+    point.angle = __shfl_sync(kAllLanes, subject.angles.own, i);
+    if (Lane() == 0 && sift_points != nullptr) {
+      const float subsampling = math::PowerOfTwo(math::SourceOctave(options, bases.octaves, point.scale, 1));
+      WriteHeader(point, subject.candidate.edgeness, subsampling, sift_points[row]);
+    } else if (Lane() == 0) {
+      out.arrays.keypoints[row] = point;
+    }
+    if (!out.has_descriptors) continue;
+    const Quarter descriptor = DescribePoint<kMethod>(options, bases, weights, point);
+    if (sift_points != nullptr) {
+      WriteData(descriptor, sift_points[row]);
+    } else {
+      WriteDescriptor(descriptor, out.arrays, row);
+    }
+  }
+}
+
 template <Method kMethod>
 __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_constant__ Job job) {
   __shared__ Ring rings[kWarps];
@@ -78,79 +154,38 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
   FollowPreviousKernel();
 
   const bool on_trial = job.trial.ranks != nullptr;
-  const math::FeatureArrays& out = on_trial ? job.trial.features : work.inputs[frame].out;
+  const Output out{on_trial ? job.trial.features : work.inputs[frame].out, work.inputs[frame].sift_points,
+                   on_trial || options.descriptors != Descriptors::kNone};
+  const math::SummaryOut& summary = out.arrays.summary;
   const bool given = step >= DescribeStep::kGiven;
-  int count = Uniform(given ? out.summary.resident->rows : work.TallyOf(frame).survivors);
+  int count = Uniform(given ? summary.resident->rows : work.TallyOf(frame).survivors);
   const bool leader = blockIdx.x == 0 && threadIdx.x == 0;
   if (leader && !given && (step == DescribeStep::kSurvivors || count == 0)) {
-    WriteCount(out.summary, min(count, work.budget));
+    WriteCount(summary, min(count, work.budget));
   }
   if (step == DescribeStep::kOriented) count = min(count, work.budget);
 
   for (int index = static_cast<int>(blockIdx.x) * kWarps + warp; index < count; index += gridDim.x * kWarps) {
-    math::Candidate candidate{};
-    Keypoint point;
-    Angles angles{1, 0};
-    int row = index;
+    Subject subject;
     if (given) {
-      point = out.keypoints[index];
-      angles.own = point.angle;
+      subject.point = out.arrays.keypoints[index];
+      subject.angles.own = subject.point.angle;
+      subject.row = index;
     } else if (step == DescribeStep::kOriented) {
-      const OrientedPoint& oriented = work.Oriented(frame)[index];
-      candidate = oriented.candidate;
-      for (int i = 0; i < 4; ++i) point.shape[i] = oriented.shape[i];
-      angles = {work.AngleCounts(frame)[index], oriented.angles[Lane() % math::kMaxOrientations]};
-      row = AnglesBefore(work, frame, index);
-      if (index == count - 1 && Lane() == 0) WriteCount(out.summary, min(row + angles.count, work.budget));
-      angles.count = Uniform(min(angles.count, work.budget - row));
+      LoadOriented(work, frame, index, subject);
+      if (index == count - 1 && Lane() == 0) WriteCount(summary, subject.row + subject.angles.count);
     } else {
-      const Survivor survivor = work.Survivors(frame)[index];
-      candidate = survivor.candidate;
-      row = Uniform(PlaceOf(work.Survivors(frame), survivor, index));
-      if (row >= work.budget) continue;
+      LoadSurvivor(work, frame, index, subject);
+      if (subject.row >= work.budget) continue;
     }
-    if (!given) {
-      point.x = candidate.x;
-      point.y = candidate.y;
-      point.scale = candidate.scale;
-      point.response = candidate.response;
-      point.rank = candidate.rank;
-    }
-
     if (step != DescribeStep::kOriented && step != DescribeStep::kGiven) {
-      angles = Orient<kMethod>(options, bases, rings[warp], point);
-      if (given) angles.count = 1;
+      subject.angles = Orient<kMethod>(options, bases, rings[warp], subject.point);
+      if (given) subject.angles.count = 1;
     }
     if (step == DescribeStep::kOrientOnly) {
-      OrientedPoint& oriented = work.Oriented(frame)[row];
-      if (Lane() < math::kMaxOrientations) oriented.angles[Lane()] = angles.own;
-      if (Lane() == 0) {
-        oriented.candidate = candidate;
-        for (int i = 0; i < 4; ++i) oriented.shape[i] = point.shape[i];
-        work.AngleCounts(frame)[row] = static_cast<std::uint8_t>(angles.count);
-        atomicAdd(&work.GroupSums(frame)[row / kPointsAGroup], angles.count);
-      }
-      continue;
-    }
-
-    SiftPoint* sift_points = kMethod == Method::kClassic ? work.inputs[frame].sift_points : nullptr;
-#pragma unroll 1
-    for (int i = 0; i < angles.count; ++i, ++row) {
-      point.angle = __shfl_sync(kAllLanes, angles.own, i);
-      if (Lane() == 0 && sift_points != nullptr) {
-        const float subsampling =
-            math::PowerOfTwo(math::SourceOctave(options, bases.octaves, point.scale, 1));
-        WriteHeader(point, candidate.edgeness, subsampling, sift_points[row]);
-      } else if (Lane() == 0) {
-        out.keypoints[row] = point;
-      }
-      if (!on_trial && options.descriptors == Descriptors::kNone) continue;
-      const Quarter descriptor = DescribePoint<kMethod>(options, bases, weights, point);
-      if (sift_points != nullptr) {
-        WriteData(descriptor, sift_points[row]);
-      } else {
-        WriteDescriptor(descriptor, out, row);
-      }
+      StoreOriented(work, frame, subject);
+    } else {
+      WriteFeatures<kMethod>(options, bases, weights, subject, out);
     }
   }
 }

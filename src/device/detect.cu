@@ -1,4 +1,4 @@
-// All bases -> candidates. A block owns a tile; see tile.cuh.
+// Bases -> candidates. A block owns a tile; see tile.cuh.
 #include "device/stages.hpp"
 #include "device/tile.cuh"
 
@@ -41,8 +41,7 @@ __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_consta
   const unsigned count = min(work.TallyOf(frame).candidates, work.capacity);
   for (unsigned i = blockIdx.x * kSpreadThreads + threadIdx.x; i < count; i += gridDim.x * kSpreadThreads) {
     math::Candidate& candidate = work.Candidates(frame)[i];
-    if (__float_as_int(candidate.rank) == work.CellBest(frame, candidate))
-      candidate.rank *= math::kSpreadBoost;
+    candidate.rank = work.SpreadRank(frame, candidate);
     work.Places(frame)[i] = CountIntoBucket(work, frame, candidate.rank);
   }
 }

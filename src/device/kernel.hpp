@@ -37,7 +37,8 @@ class Kernel {
   // Takes the place of an earlier launch of the same function, from the graph's next replay on.
   void Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const;
 
-  [[nodiscard]] std::size_t SharedBytes() const { return shared_bytes_; }
+  // Whether its blocks take most of a multiprocessor's cache as shared memory.
+  [[nodiscard]] bool HasTiles() const { return shared_bytes_ > 0; }
 
  private:
   void AllowSharedMemory() const;

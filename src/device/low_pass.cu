@@ -10,7 +10,6 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kRows = 16;
 
-CUDASIFT_HD constexpr int Halo(int radius) { return math::RoundUp(radius, 4); }
 CUDASIFT_HD constexpr int Width(int radius) { return kThreads - 2 * Halo(radius); }
 
 struct Job {

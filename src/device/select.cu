@@ -95,9 +95,7 @@ __device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int f
     __syncthreads();
     if (threadIdx.x == 0) listed = count;
     DynamicShared<Tile>()->Search(job, frame, number, [&](math::Candidate found) {
-      if (job.options.spread && __float_as_int(found.rank) == work.CellBest(frame, found)) {
-        found.rank *= math::kSpreadBoost;
-      }
+      if (job.options.spread) found.rank = work.SpreadRank(frame, found);
       if (work.Bucket(found.rank) > last_bucket || (full && !math::Precedes(found, list[work.budget - 1])))
         return;
       list[atomicAdd(&listed, 1)] = found;

@@ -97,7 +97,7 @@ class Tile {
  private:
   static constexpr int kPlanes = kLevels - 1;
   static constexpr int kSearched = kPlanes - 2;
-  static constexpr int kHalo = math::RoundUp(kReach, 4);
+  static constexpr int kHalo = Halo(kReach);
   static constexpr int kColumns = kWidth + 2 * kHalo;
   static constexpr int kPitch = kColumns + 4;  // an odd number of quads: rows do not share banks
   static constexpr int kStrip = 16;
@@ -129,7 +129,7 @@ class Tile {
     float below[kRun];
     Unrolled<kLevels>([&](auto level) {
       constexpr int kLevel = decltype(level)::value;
-      constexpr int kMargin = math::RoundUp(Ladder::Radius(kLevel), 4);
+      constexpr int kMargin = Halo(Ladder::Radius(kLevel));
       float run[kRun + 2 * kMargin];
       LoadQuads<kRun + 2 * kMargin>(&planes_[kLevel][RowOf(Thread())][kHalo + StartOf(Thread()) - kMargin],
                                     run);

@@ -110,6 +110,10 @@ struct Workspace {
   [[nodiscard]] CUDASIFT_HD int& CellBest(int frame, const math::Candidate& candidate) const {
     return GroupSums(frame)[groups + math::SpreadCell(grid, candidate.x, candidate.y)];
   }
+  [[nodiscard]] CUDASIFT_HD float SpreadRank(int frame, const math::Candidate& candidate) const {
+    const bool leads = static_cast<int>(math::Bits(candidate.rank)) == CellBest(frame, candidate);
+    return leads ? candidate.rank * math::kSpreadBoost : candidate.rank;
+  }
   [[nodiscard]] CUDASIFT_HD math::Candidate* Candidates(std::size_t frame) const {
     return candidates + frame * capacity;
   }

@@ -62,13 +62,16 @@ void Plan::Build(const Frame* frames) {
   const auto append = [&](const Kernel& kernel, bool urgent, bool early) {
     cudaGraphNode_t node = kernel.AddTo(graph, urgent);
     if (last != nullptr) device::Connect(graph, last, node, early && hardware_.starts_early);
-    return last = node;
+    last = node;
   };
 
   // The smaller bases are made while the first is searched.
-  first_ = append(First(frames), false, false);
-  for (int octave = 1; octave < work.octaves; ++octave)
-    append(device::Shrink(work, recipe_, octave), true, octave > 1);
+  first_ = nullptr;
+  VisitPyramid(frames, [&](const char* /*stage*/, const Kernel& kernel) {
+    const bool shrinks = first_ != nullptr;
+    append(kernel, shrinks, last != first_);
+    if (!shrinks) first_ = last;
+  });
   append(device::Detect(work, recipe_, forks ? 1 : 0, work.octaves, hardware_), false, false);
   cudaGraphNode_t beside = nullptr;
   if (forks) {
@@ -80,10 +83,9 @@ void Plan::Build(const Frame* frames) {
   // waits for a larger cache.
   bool after_tiles = true;
   VisitAfterDetection([&](const char* /*stage*/, const Kernel& kernel) {
-    const bool has_tiles = kernel.SharedBytes() > 0;
-    append(kernel, false, beside == nullptr && (has_tiles || !after_tiles));
+    append(kernel, false, beside == nullptr && (kernel.HasTiles() || !after_tiles));
     if (beside != nullptr) device::Connect(graph, std::exchange(beside, nullptr), last, false);
-    after_tiles = has_tiles;
+    after_tiles = kernel.HasTiles();
   });
   cudaGraphExec_t instance = nullptr;
   CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, forks ? cudaGraphInstantiateFlagUseNodePriority : 0));

@@ -25,11 +25,6 @@ GpuTable::GpuTable(Device device, const detail::TableShape& shape) : Table(devic
   summary_ = AllocatePinned(sizeof(math::Summary));
   new (summary_.get()) math::Summary{};
   written_ = MakeEvent();
-  if (shape.memory == Memory::kManaged) return;
-  copier_ = MakeStream(cudaStreamNonBlocking);
-  CUDASIFT_CHECK(
-      cudaMemsetAsync(resident_.get(), 0, bytes, copier_.get()));  // CopyToHost also reads the gaps
-  CUDASIFT_CHECK(cudaStreamSynchronize(copier_.get()));
 }
 
 math::SummaryOut GpuTable::Summaries() const {
@@ -105,10 +100,10 @@ const std::byte* GpuTable::HostBytes() const {
   return mirror_.get();
 }
 
-// A copy costs about as much as 100 kB more of one, so it runs on across a small gap between columns.
+// Full columns lie end to end, and share a copy.
 void GpuTable::CopyToHost() const {
-  constexpr std::size_t kSmallGap = 100000;
   const OnDevice here(GetDevice().Index());
+  if (!copier_) copier_ = MakeStream(cudaStreamNonBlocking);
   if (!mirror_) mirror_ = AllocatePinned(Offset(detail::kNorms));
   const auto rows = static_cast<std::size_t>(GetSummary().rows);
   std::size_t begin = 0;
@@ -119,7 +114,7 @@ void GpuTable::CopyToHost() const {
   };
   for (int column = 0; column < detail::kNorms; ++column) {
     if (!Has(column)) continue;
-    if (Offset(column) > end + kSmallGap) {
+    if (Offset(column) > end) {
       copy();
       begin = Offset(column);
     }

@@ -43,7 +43,7 @@ class GpuTable final : public detail::Table {
 
   mutable std::mutex mutex_;
   mutable PinnedMemory mirror_;
-  OwnedStream copier_;
+  mutable OwnedStream copier_;
   mutable std::atomic<bool> mirrored_ = false;
 };
 

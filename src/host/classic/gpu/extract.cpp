@@ -59,14 +59,8 @@ void Extract(const Points& out, const CudaImage& image, int octaves, float blur,
   if (out.capacity <= 0) return;
 
   auto* summary = reinterpret_cast<math::Summary*>(context->HostScratch(sizeof(math::Summary)));
-  device::Frame frame{plane.pixels,
-                      plane.pitch * sizeof(float),
-                      math::GainOf(255),
-                      SampleType::kFloat32,
-                      Channels::kGrey,
-                      {nullptr, 0, plane.width, plane.height},
-                      {},
-                      out.device};
+  device::Frame frame = FrameOf(plane);
+  frame.sift_points = out.device;
   frame.out.summary.resident = summary;
   PlanFor(*context, options, {plane.width, plane.height, 1}, context.Find(arena))
       .Extract(&frame, context->Stream());

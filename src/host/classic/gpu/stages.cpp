@@ -42,14 +42,7 @@ void Filter(const CudaImage& result, const CudaImage& source, float sigma, bool 
   device::Workspace work{};
   work.frames = 1;
   work.bases[0] = Target(result, zoom * from.width, zoom * from.height);
-  const device::Frame frame{from.pixels,
-                            from.pitch * sizeof(float),
-                            math::GainOf(255),
-                            SampleType::kFloat32,
-                            Channels::kGrey,
-                            {nullptr, 0, from.width, from.height},
-                            {},
-                            nullptr};
+  const device::Frame frame = FrameOf(from);
   Run(context, device::LowPass(work, math::Gaussian(sigma, 4), upscale, &frame));
 }
 

@@ -83,6 +83,13 @@ Case Mosaic(const std::string& name, int width, int height) {
   return {name, run};
 }
 
+Row Resized(Bench& bench) {
+  Placed photo = Resident(bench.frames.Get("12mp"), bench.device);
+  photo.view.resized_width = 3200;
+  photo.view.resized_height = 2400;
+  return TimeExtraction(bench, photo.view, {});
+}
+
 Row Batch(Bench& bench) {
   constexpr int kBatch = 16;
   std::vector<Placed> frames;
@@ -223,6 +230,7 @@ std::vector<Case> ExtractionCases() {
       OneFrame("extract/vga", "vga", small_budget),
       OneFrame("extract/12mp", "12mp"),
       OneFrame("extract/12mp-upscaled", "12mp", upscaled),
+      {"extract/12mp-resized", Resized},
       Mosaic("extract/48mp", 8000, 6000),
       Mosaic("extract/120mp", 12000, 10000),
       {"stream/mixed-sizes", MixedSizes},

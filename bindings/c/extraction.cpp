@@ -71,7 +71,9 @@ ImageView ToView(const cudasift_image* pointer) {
           image.white,
           image.mask,
           image.mask_stride,
-          image.read_in_place != 0};
+          image.read_in_place != 0,
+          image.resized_width,
+          image.resized_height};
 }
 
 std::vector<ImageView> ToViews(const cudasift_image* images, int count) {

@@ -88,20 +88,22 @@ void BindArrays(nb::module_& module) {
       });
   module.def("view", View);
   nb::class_<ImageView>(module, "ImageView")
-      .def("__init__",
-           [](ImageView* self, Address data, int width, int height, std::size_t stride, int type,
-              int channels, float white, Address mask, std::size_t mask_stride, bool read_in_place) {
-             new (self) ImageView{At<void>(data),
-                                  width,
-                                  height,
-                                  stride,
-                                  static_cast<SampleType>(type),
-                                  static_cast<Channels>(channels),
-                                  white,
-                                  At<std::uint8_t>(mask),
-                                  mask_stride,
-                                  read_in_place};
-           });
+      .def("__init__", [](ImageView* self, Address data, int width, int height, std::size_t stride, int type,
+                          int channels, float white, Address mask, std::size_t mask_stride,
+                          bool read_in_place, int resized_width, int resized_height) {
+        new (self) ImageView{At<void>(data),
+                             width,
+                             height,
+                             stride,
+                             static_cast<SampleType>(type),
+                             static_cast<Channels>(channels),
+                             white,
+                             At<std::uint8_t>(mask),
+                             mask_stride,
+                             read_in_place,
+                             resized_width,
+                             resized_height};
+      });
 }
 
 void BindDevices(nb::module_& module) {

@@ -131,6 +131,8 @@ typedef struct cudasift_image {
   int32_t read_in_place; /* a switch: the GPU reads mapped memory without an upload */
   const uint8_t* mask;   /* or null; no keypoint lies where it is 0 */
   size_t mask_stride;
+  int32_t resized_width;  /* unless both are 0, the device first resizes the pixels and the mask to this, */
+  int32_t resized_height; /* and keypoints refer to the resized image */
 } cudasift_image;
 
 /* ---- Features. */

@@ -33,6 +33,11 @@ struct ImageView {
   // their memory, as on a Jetson, and slower across PCIe. Other kinds of memory are not affected.
   bool read_in_place = false;
 
+  // Optional, both or neither: the device first resizes the pixels and the mask to this. Keypoints and limits
+  // on scale then refer to the resized image, which has the same outer edges.
+  int resized_width = 0;
+  int resized_height = 0;
+
   std::uint32_t reserved[7] = {};  // room to grow; leave it 0
 };
 

@@ -24,7 +24,7 @@ struct SplitOptions {
 
 // The best features of the whole image up to that scale, on the CPU: those of Extract, but for the rounding
 // of y. None is doubled or lost at a seam. A device may be listed more than once. A mask must lie in host
-// memory, and Options::spread and distinctive, which look at the whole image, are refused.
+// memory. Resizing is refused, and so are Options::spread and distinctive, which look at the whole image.
 CUDASIFT_API Features ExtractSplit(const ImageView& image, const std::vector<Device>& devices,
                                    const Options& options = {}, const SplitOptions& split = {});
 

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "common/picture.hpp"
 #include "common/pipeline.hpp"
 #include "common/progress.hpp"
 
@@ -39,12 +38,11 @@ FeatureRows ToRows(const cudasift::Features& features, float zoom_x, float zoom_
 Photo Read(const PhotoFlags& flags, const Input& input, Extractors& extractors, std::size_t turn) {
   const fs::path& file = input.file;
   Image image = flags.extraction.Read(file, input.mask);
-  const int width = image.view.width;
-  const int height = image.view.height;
-  image = Shrink(image, flags.max_image_size);
-  return {width, height, ReadExif(file, width, height),
-          ToRows(extractors.Extract(file, image, turn), 1.0F * width / image.view.width,
-                 1.0F * height / image.view.height)};
+  cudasift::ImageView& view = image.view;
+  std::tie(view.resized_width, view.resized_height) = FitWithin(view, flags.max_image_size);
+  return {view.width, view.height, ReadExif(file, view.width, view.height),
+          ToRows(extractors.Extract(file, image, turn), 1.0F * view.width / view.resized_width,
+                 1.0F * view.height / view.resized_height)};
 }
 
 // Photos share a camera if their EXIF names the same body and focal length, and their sizes agree.
@@ -114,6 +112,7 @@ PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<Input>& inputs,
   Progress progress("photos", missing.size());
   for (const auto& [file, name, mask] : missing) {
     const StoredImage* listed = stored.count(name) > 0 ? &stored.at(name) : nullptr;
+    if (!pipeline.HasNext()) database.Commit();  // while there is time, so that little is left at the end
     std::optional<Photo> photo;
     try {
       Photo next = pipeline.Next();

@@ -129,6 +129,11 @@ float GuessWhite(const cv::Mat& pixels) {
 
 std::string SizeText(int width, int height) { return std::to_string(width) + " x " + std::to_string(height); }
 
+std::pair<int, int> FitWithin(const cudasift::ImageView& view, int longest) {
+  const double factor = std::min(1.0, 1.0 * longest / std::max(view.width, view.height));
+  return {std::max(1, cvRound(view.width * factor)), std::max(1, cvRound(view.height * factor))};
+}
+
 Image ReadImage(const fs::path& file, Colour colour) {
   cv::Mat pixels = Decode(file, colour);
   if (pixels.depth() != CV_8U && pixels.depth() != CV_16U) pixels.convertTo(pixels, CV_32F);
@@ -143,7 +148,9 @@ void ReadMask(const fs::path& file, Image& image) {
   }
   cv::Mat black;
   cv::inRange(pixels, cv::Scalar::all(0), cv::Scalar::all(0), black);
-  SetMask(~black, image);
+  const auto mask = std::make_shared<const cv::Mat>(~black);
+  image.mask = mask;
+  image.view.mask = mask->data;
 }
 
 void RequireImageName(const fs::path& file) {

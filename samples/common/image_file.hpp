@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "common/files.hpp"
 #include "cudasift/image.hpp"
@@ -16,6 +17,9 @@ struct Image {
 };
 
 std::string SizeText(int width, int height);
+
+// The view's width and height, shrunk alike until neither is over `longest`.
+std::pair<int, int> FitWithin(const cudasift::ImageView& view, int longest);
 
 // A JPEG stores its grey apart from its colours, and decodes faster without them.
 enum class Colour { kOptional, kKeep };

@@ -19,24 +19,13 @@ inline Image ImageOf(const cv::Mat& matrix, float white = 0) {
   return image;
 }
 
-inline void SetMask(const cv::Mat& mask, Image& image) {
-  image.mask = std::make_shared<cv::Mat>(mask);
-  image.view.mask = mask.data;
-  image.view.mask_stride = mask.step;
-}
-
-// These borrow the image's memory.
+// It borrows the image's memory.
 inline cv::Mat PixelsOf(const Image& image) {
   constexpr int kDepths[] = {CV_8U, CV_16U, CV_32F};
   const cudasift::ImageView& view = image.view;
   const int channels = view.channels == cudasift::Channels::kGrey ? 1 : 3;
   return {view.height, view.width, CV_MAKETYPE(kDepths[static_cast<int>(view.type)], channels),
           const_cast<void*>(view.data), view.stride};
-}
-
-inline cv::Mat MaskOf(const Image& image) {
-  const cudasift::ImageView& view = image.view;
-  return {view.height, view.width, CV_8U, const_cast<std::uint8_t*>(view.mask), view.mask_stride};
 }
 
 }  // namespace samples

@@ -12,11 +12,11 @@ constexpr int kLongestPanel = 8000;
 constexpr std::size_t kMostLines = 150;  // more would hide the photos
 constexpr int kFractionBits = 4;
 
-// Averaging areas is quick only for whole factors, and below a factor of 2 interpolation skips no pixel.
-cv::Mat Resized(const cv::Mat& pixels, cv::Size size) {
-  cv::Mat resized;
-  cv::resize(pixels, resized, size, 0, 0, pixels.cols > 2 * size.width ? cv::INTER_AREA : cv::INTER_LINEAR);
-  return resized;
+Image Shrink(const Image& image, int longest) {
+  const auto [width, height] = FitWithin(image.view, longest);
+  cv::Mat smaller;
+  cv::resize(PixelsOf(image), smaller, {width, height}, 0, 0, cv::INTER_AREA);
+  return ImageOf(smaller, image.view.white);
 }
 
 // An image's place in the picture.
@@ -50,16 +50,6 @@ class Panel {
 };
 
 }  // namespace
-
-Image Shrink(const Image& image, int longest) {
-  const double factor = 1.0 * longest / std::max(image.view.width, image.view.height);
-  if (factor >= 1) return image;
-  const cv::Size size(std::max(1, cvRound(image.view.width * factor)),
-                      std::max(1, cvRound(image.view.height * factor)));
-  Image smaller = ImageOf(Resized(PixelsOf(image), size), image.view.white);
-  if (image.view.mask != nullptr) SetMask(Resized(MaskOf(image), size) == 255, smaller);
-  return smaller;
-}
 
 Image Warp(const Image& image, const cudasift::Matrix3& homography) {
   const cv::Mat pixels = PixelsOf(image);

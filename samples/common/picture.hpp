@@ -1,4 +1,4 @@
-// Makes new images from others: smaller, seen from elsewhere, or side by side with their matches.
+// Makes new images from others: seen from elsewhere, or side by side with their matches.
 #pragma once
 
 #include <vector>
@@ -7,9 +7,6 @@
 #include "cudasift/geometry.hpp"
 
 namespace samples {
-
-// The image and its mask with no side over `longest`, within the same outer edges.
-Image Shrink(const Image& image, int longest);
 
 // An image of the same size that shows the point p of this one at homography x p.
 Image Warp(const Image& image, const cudasift::Matrix3& homography);

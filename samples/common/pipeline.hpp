@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -40,6 +41,13 @@ class Pipeline {
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() { Stop(); }
+
+  // Whether Next would return without a wait.
+  bool HasNext() {
+    const std::lock_guard lock(mutex_);
+    return !waiting_.empty() &&
+           waiting_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
 
   // What the next call returned, or throws what it threw.
   Result Next() {

@@ -9,6 +9,7 @@
 #include "cpu/nearest.hpp"
 #include "cpu/orient.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/resize.hpp"
 
 namespace cudasift::cpu {
 namespace {
@@ -114,6 +115,7 @@ struct Extractor::State {
 
   math::Recipe recipe;
   int threads;
+  Resizer resizer;
   Pyramid pyramid;
   Shortlist shortlist;
   Orienter orienter;
@@ -138,11 +140,12 @@ void Extractor::Extract(const ImageView& image, const math::FeatureArrays& out,
   State& state = *state_;
   const Options& options = state.recipe.options;
   Stopwatch stopwatch(times);
-  state.pyramid.Build(state.recipe, image, state.threads);
+  const ImageView resized = state.resizer.Apply(image, state.threads);
+  state.pyramid.Build(state.recipe, resized, state.threads);
   stopwatch.EndStage("pyramid");
 
-  state.shortlist.Reset(options, image.width, image.height);
-  Detect(state.recipe, state.pyramid, {image.mask, image.mask_stride, image.width, image.height},
+  state.shortlist.Reset(options, resized.width, resized.height);
+  Detect(state.recipe, state.pyramid, {resized.mask, resized.mask_stride, resized.width, resized.height},
          state.threads, state.shortlist);
   stopwatch.EndStage("detect");
   const std::vector<math::Candidate>& candidates = state.shortlist.Finish();
@@ -164,7 +167,7 @@ void Extractor::Extract(const ImageView& image, const math::FeatureArrays& out,
 void Extractor::Describe(const ImageView& image, Frames frames, const math::FeatureArrays& out) {
   State& state = *state_;
   const int count = out.summary.resident->rows;
-  state.pyramid.Build(state.recipe, image, state.threads);
+  state.pyramid.Build(state.recipe, state.resizer.Apply(image, state.threads), state.threads);
   if (frames == Frames::kEstimate) {
     state.ForEachPoint(out.keypoints, count,
                        [&](int i) { state.orienter.Orient(state.pyramid, out.keypoints[i]); });
@@ -174,7 +177,7 @@ void Extractor::Describe(const ImageView& image, Frames frames, const math::Feat
 
 std::size_t Extractor::ScratchBytes() const {
   const State& state = *state_;
-  return state.pyramid.Bytes() + state.shortlist.Bytes() + state.search.Bytes() +
+  return state.resizer.Bytes() + state.pyramid.Bytes() + state.shortlist.Bytes() + state.search.Bytes() +
          BytesOf(state.points, state.angles, state.features, state.trial_descriptors, state.neighbours,
                  state.order);
 }

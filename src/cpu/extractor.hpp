@@ -12,7 +12,7 @@
 
 namespace cudasift::cpu {
 
-// Images are valid, with their strides and white filled in.
+// Images are valid, with their strides, white and sizes filled in.
 class Extractor {
  public:
   Extractor(const math::Recipe& recipe, int threads);

@@ -1,11 +1,10 @@
 #include "cpu/pyramid.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
 #include "cpu/blur.hpp"
+#include "cpu/grey.hpp"
 #include "cpu/parallel.hpp"
-#include "math/pixels.hpp"
 
 namespace cudasift::cpu {
 namespace {
@@ -19,31 +18,6 @@ constexpr int WithMargins(int width) { return WholeVectors(width) + 2 * kMargin;
 CUDASIFT_VECTORISED void FillMargins(float* row, int width) {
   std::fill(row - kMargin, row, row[0]);
   std::fill(row + width, row + WholeVectors(width) + kMargin, row[width - 1]);
-}
-
-template <class Sample>
-CUDASIFT_VECTORISED void ConvertRow(const ImageView& image, const void* row, float* __restrict grey) {
-  const auto* samples = static_cast<const Sample*>(row);
-  const int width = image.width;
-  const math::Gain gain = math::GainOf(image.white);
-  const Channels channels = image.channels;
-  const std::ptrdiff_t step = math::ChannelCount(channels);
-  if (step == 1) {
-    for (int x = 0; x < width; ++x) grey[x] = math::Scaled(samples[x], gain);
-  } else {
-    for (int x = 0; x < width; ++x) grey[x] = math::Luma(samples + step * x, channels, gain);
-  }
-}
-
-CUDASIFT_VECTORISED void ReadRow(const ImageView& image, int y, float* grey) {
-  const void* row = static_cast<const char*>(image.data) + image.stride * std::min(y, image.height - 1);
-  if (image.type == SampleType::kUint8) {
-    ConvertRow<std::uint8_t>(image, row, grey);
-  } else if (image.type == SampleType::kUint16) {
-    ConvertRow<std::uint16_t>(image, row, grey);
-  } else {
-    ConvertRow<float>(image, row, grey);
-  }
 }
 
 // Row y of the image at twice its size, where pixel x has moved to 2 x.

@@ -7,6 +7,9 @@
 
 namespace cudasift::device {
 
+// The frame -> grey pixels of another size. If it has a mask, that goes to `mask`, with the plane's pitch.
+Kernel Resize(const Frame& from, const Plane& to, std::uint8_t* mask);
+
 // The frames, as grey and doubled if asked -> base 0. It also stores them and clears the tallies, if the
 // workspace has those.
 Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const Frame* frames);

@@ -37,6 +37,17 @@ struct Plane {
   int pitch;  // in floats
 };
 
+// The plane as an input on which white is 255, with neither a mask nor an output.
+inline Frame FrameOf(const Plane& plane) {
+  Frame frame{};
+  frame.pixels = plane.pixels;
+  frame.stride = plane.pitch * sizeof(float);
+  frame.gain = math::GainOf(255);
+  frame.type = SampleType::kFloat32;
+  frame.region = {nullptr, 0, plane.width, plane.height};
+  return frame;
+}
+
 // Ranks are counted into buckets, the best first: 128 for each of 32 powers of two.
 inline constexpr int kBuckets = 4096;
 inline constexpr int kBucketBits = 12;

@@ -16,7 +16,8 @@ struct Extractor::State {
         pool(where) {}
 
   Features NewFeatures(const ImageView& image) {
-    const int most = math::MostFeatures(options, math::MakePyramidShape(options, image.width, image.height));
+    const int most = math::MostFeatures(
+        options, math::MakePyramidShape(options, image.resized_width, image.resized_height));
     return detail::Access::Wrap<Features>(
         pool.Acquire(detail::FeatureShape(math::Min(options.max_features, most), options)));
   }

@@ -54,7 +54,7 @@ void Start(const ImageView& image, Extractor& extractor, Strip& strip) {
   }
   ImageView view = image;
   view.data = static_cast<const std::byte*>(image.data) + strip.top * image.stride;
-  view.height = strip.bottom - strip.top;
+  view.height = view.resized_height = strip.bottom - strip.top;
   view.mask = strip.mask.data();
   view.mask_stride = width;
   strip.features = extractor.ExtractAsync(view);
@@ -147,6 +147,7 @@ Features ExtractSplit(const ImageView& image, const std::vector<Device>& devices
   Options limited = detail::Checked(options);
   if (options.spread || options.distinctive)
     detail::Reject("spread and distinctive need the whole image at once");
+  if (image.resized_width != 0 || image.resized_height != 0) detail::Reject("strips cannot be resized");
   if (options.max_scale == 0 || options.max_scale > split.max_scale) limited.max_scale = split.max_scale;
 
   // The limit on pixels holds for each strip.

@@ -92,13 +92,20 @@ const Options& Checked(const Options& options) {
 }
 
 ImageView Checked(const ImageView& image, const Options& options) {
-  CheckSize(image.width, image.height, options.upscale);
+  ImageView filled = image;
+  CheckSize(image.width, image.height, false);
+  if (image.resized_width == 0 && image.resized_height == 0) {
+    filled.resized_width = image.width;
+    filled.resized_height = image.height;
+  }
+  RequireRange("resized_width", filled.resized_width, 1, kMaxSide);
+  RequireRange("resized_height", filled.resized_height, 1, kMaxSide);
+  CheckSize(filled.resized_width, filled.resized_height, options.upscale);
   if (image.data == nullptr) Reject("the image's data is null");
   RequireEnum("the image's type", image.type, SampleType::kFloat32);
   RequireEnum("the image's channels", image.channels, Channels::kBgra);
   RequireZeros("ImageView", image.reserved);
 
-  ImageView filled = image;
   const auto width = static_cast<std::size_t>(image.width);
   filled.stride = CheckedStride("the image's stride", image.stride, width * math::PixelBytes(image));
   filled.mask_stride = image.mask == nullptr ? 0 : CheckedStride("mask_stride", image.mask_stride, width);

@@ -81,6 +81,7 @@ int main(int argc, char** argv) {
   PaintSquares((uint8_t*)memory, 4 * SIDE);
   for (long round = 0; round < rounds; ++round) {
     const cudasift_options options = WildOptions();
+    const int resized = Random() % 4 == 0 ? 33 : 0;
     const cudasift_image image = {Size(sizeof image),
                                   MAYBE(memory),
                                   Whole(SIDE) % (SIDE + 1),
@@ -91,7 +92,9 @@ int main(int argc, char** argv) {
                                   Real(0),
                                   Whole(0),
                                   NULL,
-                                  Size(0)};
+                                  Size(0),
+                                  Whole(resized) % 200,
+                                  Whole(resized) % 200};
     const cudasift_keypoint point = {Real(20), Real(20), Real(2), Real(0), Real(0), {Real(1), Real(0), 0, 1},
                                      0};
     cudasift_extractor* extractor = NULL;

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 from scenes import corner_error, room, texture, warp
 
@@ -148,6 +149,13 @@ def test_the_short_way_keeps_the_budget_of_its_options():
     options = cudasift.Options.preset("standard", max_features=5)
     assert len(cudasift.extract(IMAGE, preset=options)) == 5
     assert len(cudasift.extract(IMAGE, np.int64(7), options)) == 7
+
+
+def test_an_image_is_resized_as_pillow_resizes_it(device):
+    smaller = np.asarray(PIL.Image.fromarray(IMAGE.astype(np.float32)).resize((250, 190), PIL.Image.BILINEAR))
+    expected = cudasift.extract(smaller / 255, 20, device=device)
+    found = cudasift.extract(cudasift.Image(IMAGE, resized_width=250, resized_height=190), 20, device=device)
+    assert found.xy == pytest.approx(expected.xy, abs=0.01)
 
 
 def test_the_extractor_offers_batches_masks_description_and_floats(device):

@@ -37,6 +37,8 @@ class ImageView:
         mask: int,
         mask_stride: int,
         read_in_place: bool,
+        resized_width: int,
+        resized_height: int,
         /,
     ) -> None: ...
 

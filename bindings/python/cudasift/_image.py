@@ -20,6 +20,8 @@ class Image:
     channels: the order of the colours; OpenCV's is "bgr". A fourth channel is ignored.
     white: the value of full white; 0 for 255, 65535 or 1, by type.
     read_in_place: lets the GPU read pinned memory without an upload, which is faster on a Jetson.
+    resized_width, resized_height: both or neither. The device first resizes the pixels and the mask to this,
+        and keypoints refer to the resized image.
     """
 
     pixels: Array
@@ -28,6 +30,8 @@ class Image:
     channels: Channels = "rgb"
     white: float = 0
     read_in_place: bool = False
+    resized_width: int = 0
+    resized_height: int = 0
 
 
 class BorrowedImage:
@@ -72,4 +76,6 @@ class BorrowedImage:
             mask.address if mask else 0,
             mask.row_bytes if mask else 0,
             _checks.switch("read_in_place", image.read_in_place),
+            _checks.integer("resized_width", image.resized_width),
+            _checks.integer("resized_height", image.resized_height),
         )

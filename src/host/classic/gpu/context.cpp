@@ -128,14 +128,4 @@ Options OptionsOf(const Detection& detection) {
   return detail::Checked(options);
 }
 
-device::Frame FrameOf(const device::Plane& plane) {
-  device::Frame frame{};
-  frame.pixels = plane.pixels;
-  frame.stride = plane.pitch * sizeof(float);
-  frame.gain = math::GainOf(255);
-  frame.type = SampleType::kFloat32;
-  frame.region = {nullptr, 0, plane.width, plane.height};
-  return frame;
-}
-
 }  // namespace cudasift::classic

@@ -74,7 +74,4 @@ device::Plane PlaneOf(const CudaImage& image);
 void CheckPoints(const Points& points);
 Options OptionsOf(const Detection& detection);
 
-// The plane as the first kernel's input, without an output.
-device::Frame FrameOf(const device::Plane& plane);
-
 }  // namespace cudasift::classic

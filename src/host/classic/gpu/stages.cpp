@@ -42,7 +42,7 @@ void Filter(const CudaImage& result, const CudaImage& source, float sigma, bool 
   device::Workspace work{};
   work.frames = 1;
   work.bases[0] = Target(result, zoom * from.width, zoom * from.height);
-  const device::Frame frame = FrameOf(from);
+  const device::Frame frame = device::FrameOf(from);
   Run(context, device::LowPass(work, math::Gaussian(sigma, 4), upscale, &frame));
 }
 

@@ -1,0 +1,40 @@
+// Brings the caller's pixels and masks to where a GPU reads them, at the size that their views ask for.
+#pragma once
+
+#include <vector>
+
+#include "host/backend.hpp"
+#include "host/gpu/resources.hpp"
+
+namespace cudasift::gpu {
+
+class Intake {
+ public:
+  explicit Intake(int index) : index_(index) {}
+
+  // Queues the copies and the resizing, and fills a frame for each job, but for its output. The frames are
+  // good for what the stream runs before the next call. There are at most kMaxFrames.
+  void Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::Frame* frames);
+
+  [[nodiscard]] std::size_t Bytes() const { return staging_.Bytes() + resized_.Bytes(); }
+
+ private:
+  // Rows of pixels or of a mask, and the pointer and stride through which a kernel will read them.
+  struct Upload {
+    const void** rows;
+    std::size_t* stride;
+    std::size_t row_bytes;
+    std::size_t height;
+  };
+
+  void Locate(const Upload& rows, bool read_in_place);
+  void UploadAll(cudaStream_t stream);
+  void ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::Frame* frames);
+
+  int index_;
+  Buffer staging_;
+  Buffer resized_;
+  std::vector<Upload> uploads_;
+};
+
+}  // namespace cudasift::gpu

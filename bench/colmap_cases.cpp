@@ -36,7 +36,7 @@ class Album {
     colmap::PhotoFlags flags;
     flags.folder = folder_;
     flags.devices.threads = bench.threads;
-    samples::Extractors extractors(flags.ToOptions(), {bench.device});
+    samples::Extractors extractors(flags.ToOptions(), colmap::TwiceEachGpu({bench.device}));
     const samples::Stopwatch watch;
     colmap::Database database(folder_ / "database.db");
     const colmap::PhotoCounts counts = colmap::AddPhotos(flags, photos_, extractors, database);

@@ -21,7 +21,7 @@ int Run(const Flags& flags) {
   std::vector<Input> inputs = ListImages(flags.photos.folder);
   AssignMasks(flags.masks, inputs);
   const std::vector<cudasift::Device> devices = flags.photos.devices.Several();
-  auto extractors = std::make_unique<Extractors>(options, devices);
+  auto extractors = std::make_unique<Extractors>(options, TwiceEachGpu(devices));
   std::optional<Database> database;
   if (fs::exists(flags.database)) database.emplace(flags.database);
   NamePairs listed;

@@ -58,6 +58,21 @@ TEST_CASE("An image in a batch gets the bytes that it gets alone", "[quick]") {
   CHECK(extractor.Extract(std::vector<ImageView>()).empty());
 }
 
+// A GPU makes the bases of so many pixels in another way.
+TEST_CASE("A large batch gives each image the bytes that it gets alone", "[gpu]") {
+  const auto [preset, width, height] = GENERATE(table<Preset, int, int>({{Preset::kFast, 753, 603},
+                                                                         {Preset::kFast, 754, 602},
+                                                                         {Preset::kFast, 1601, 1001},
+                                                                         {Preset::kQuality, 377, 301}}));
+  const Image image = Texture(width, height);
+  Extractor extractor(Budget(50000, preset), TestDevice());
+  const std::vector<Features> batch = extractor.Extract(std::vector(16, image.View()));
+  const Features alone = extractor.Extract(image.View());
+  CHECK(alone.Size() > 1000);
+  CHECK(SameBytes(batch.front(), alone));
+  CHECK(SameBytes(batch.back(), alone));
+}
+
 TEST_CASE("A keypoint gets the same bytes extracted, described in a list, and alone", "[quick]") {
   const Image image = Texture(200, 150);
   Options options = Budget(100, GENERATE(from_range(kPresets)));

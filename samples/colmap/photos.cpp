@@ -93,6 +93,13 @@ cudasift::Options PhotoFlags::ToOptions() const {
   return options;
 }
 
+std::vector<cudasift::Device> TwiceEachGpu(const std::vector<cudasift::Device>& devices) {
+  std::vector<cudasift::Device> twice = devices;
+  std::copy_if(devices.begin(), devices.end(), std::back_inserter(twice),
+               [](const cudasift::Device& device) { return device.IsGpu(); });
+  return twice;
+}
+
 PhotoCounts AddPhotos(const PhotoFlags& flags, const std::vector<Input>& inputs, Extractors& extractors,
                       Database& database) {
   const std::map<std::string, StoredImage> stored = database.Images();

@@ -20,6 +20,9 @@ struct PhotoFlags {
   [[nodiscard]] cudasift::Options ToOptions() const;
 };
 
+// The devices for AddPhotos' extractors. A GPU gets two, so that it works on one photo while another arrives.
+std::vector<cudasift::Device> TwiceEachGpu(const std::vector<cudasift::Device>& devices);
+
 struct PhotoCounts {
   std::size_t added = 0;
   std::size_t kept = 0;  // were there already

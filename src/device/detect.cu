@@ -47,20 +47,21 @@ __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_consta
 }
 
 template <class Tile>
-Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, int begin, int end) {
-  const typename Tile::Job job(work, recipe, begin, end);
+Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves) {
+  typename Tile::Job job(work, recipe, octaves.begin, octaves.end);
+  job.shrinks = octaves.shrinks;
   return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.frames), Tile::kThreads, job, sizeof(Tile)};
 }
 
 }  // namespace
 
-Kernel Detect(const Workspace& work, const math::Recipe& recipe, int begin, int end,
+Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
               const Hardware& hardware) {
   return math::WithLadder(recipe.ladder, [&](auto ladder) {
     using Tall = Tile<decltype(ladder), kTallTile>;
     using Short = Tile<decltype(ladder), kShortTile>;
     const bool two_fit = 2 * (sizeof(Tall) + kReservedBytes) <= hardware.shared_bytes;
-    return two_fit ? DetectWith<Tall>(work, recipe, begin, end) : DetectWith<Short>(work, recipe, begin, end);
+    return two_fit ? DetectWith<Tall>(work, recipe, octaves) : DetectWith<Short>(work, recipe, octaves);
   });
 }
 

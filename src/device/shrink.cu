@@ -49,7 +49,11 @@ __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ 
     LoadQuads<8 + 2 * kHalo>(&tile[row][2 * start], run);
     float quad[1][4];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) quad[0][i] = Blur<kRadius>(run + kHalo + 2 * i, job.taps.at);
+    for (int i = 0; i < 4; ++i) {
+      float pixel[1];
+      BlurRun<kRadius>(run + kHalo + 2 * i, job.taps.at, pixel);
+      quad[0][i] = pixel[0];
+    }
     StoreQuads(to, left + start, top + row, quad);
   }
 }

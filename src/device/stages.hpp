@@ -17,8 +17,14 @@ Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, cons
 // The base before `octave` -> that base.
 Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave);
 
-// The bases from `begin` to `end` -> candidates, counted into buckets unless Options::spread is set.
-Kernel Detect(const Workspace& work, const math::Recipe& recipe, int begin, int end,
+struct Octaves {
+  int begin;
+  int end;
+  bool shrinks = false;  // a single octave, not kClassic's, also gives the next base, with Shrink's bits
+};
+
+// Their bases -> candidates, counted into buckets unless Options::spread is set.
+Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
               const Hardware& hardware);
 
 // For Options::spread: raises the best candidate of each cell, and counts all into buckets.

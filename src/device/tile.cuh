@@ -32,11 +32,10 @@ class Tile {
   struct Job {
     Job(const Workspace& workspace, const math::Recipe& recipe, int begin, int end)
         : work(workspace), options(recipe.options) {
-      const int border = math::Border(options);
       for (int octave = 0; octave < work.octaves; ++octave) {
         const Plane& base = work.bases[octave];
-        across[octave] = math::DivideUp(math::Max(base.width - 2 * border, 1), kWidth - 2);
-        const int down = math::DivideUp(math::Max(base.height - 2 * border, 1), kRows - 2);
+        across[octave] = math::DivideUp(math::Max(base.width - 2, 1), kWidth - 2);
+        const int down = math::DivideUp(math::Max(base.height - 2, 1), kRows - 2);
         first[octave + 1] = first[octave] + (octave >= begin && octave < end ? across[octave] * down : 0);
       }
       for (int set = 0; set < kTapSets; ++set) {
@@ -49,6 +48,7 @@ class Tile {
 
     Workspace work;
     Options options;
+    bool shrinks = false;  // each tile also writes its part of the next base
     int first[math::kMaxOctaves + 1] = {};
     int across[math::kMaxOctaves] = {};
     Taps taps[kTapSets] = {};
@@ -62,8 +62,8 @@ class Tile {
     while (number >= job.first[octave + 1]) ++octave;
     number -= job.first[octave];
     const int border = math::Border(job.options);
-    const int left = border - 1 + number % job.across[octave] * (kWidth - 2);
-    const int top = border - 1 + number / job.across[octave] * (kRows - 2);
+    const int left = number % job.across[octave] * (kWidth - 2);
+    const int top = number / job.across[octave] * (kRows - 2);
     const Plane base = job.work.Base(frame, octave);
     const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(octave)];
 
@@ -74,11 +74,14 @@ class Tile {
     BlurColumns(base, left, top, taps);
     __syncthreads();
     float dog[kPlanes][kRun];
-    BlurRows(taps, dog);
-    std::uint64_t suspects = Suspects(dog, job.options.threshold) &
-                             Searched(base.width - border - left, base.height - border - top);
+    BlurRows(taps, job.shrinks, dog);
+    std::uint64_t suspects =
+        Suspects(dog, job.options.threshold) &
+        Searched(border - left, border - top, base.width - border - left, base.height - border - top);
     __syncthreads();
-    Store(dog);
+#pragma unroll
+    for (int plane = 0; plane < kPlanes; ++plane) StoreRun(dog[plane], planes_[plane + 1], 0);
+    if (kCanShrink && job.shrinks) WriteNextBase(job.work.Base(frame, octave + 1), left / 2, top / 2);
 
     for (;;) {
       const bool more = Enqueue(suspects);
@@ -103,6 +106,9 @@ class Tile {
   static constexpr int kStrip = 16;
   static constexpr int kQueue = 512;
 
+  // Level 0 is not blurred, so no other thread reads a run of it, and the next base can wait in its place.
+  static constexpr bool kCanShrink = Ladder::Radius(0) == 0;
+
   static __device__ int Thread() { return static_cast<int>(threadIdx.x); }
   static __device__ int RowOf(int thread) { return thread % kRows; }
   static __device__ int StartOf(int thread) { return thread / kRows * kRun; }
@@ -125,7 +131,7 @@ class Tile {
     }
   }
 
-  __device__ __forceinline__ void BlurRows(const Taps& taps, float (&dog)[kPlanes][kRun]) const {
+  __device__ __forceinline__ void BlurRows(const Taps& taps, bool shrinks, float (&dog)[kPlanes][kRun]) {
     float below[kRun];
     Unrolled<kLevels>([&](auto level) {
       constexpr int kLevel = decltype(level)::value;
@@ -135,6 +141,7 @@ class Tile {
                                     run);
       float values[kRun];
       BlurRun<Ladder::Radius(kLevel)>(run + kMargin, taps[kLevel], values);
+      if (kCanShrink && kLevel == math::kShrinkLevel && shrinks) StoreRun(values, planes_[0], kHalo);
 #pragma unroll
       for (int i = 0; i < kRun; ++i) {
         if constexpr (kLevel > 0) dog[kLevel - 1][i] = values[i] - below[i];
@@ -181,24 +188,31 @@ class Tile {
     return suspects;
   }
 
-  // The bits of Suspects that lie inside the tile's rim, and before this column and row of it.
-  static __device__ __forceinline__ std::uint64_t Searched(int end_x, int end_y) {
+  // The bits of Suspects that lie inside the tile's rim, and within these columns and rows of it.
+  static __device__ __forceinline__ std::uint64_t Searched(int begin_x, int begin_y, int end_x, int end_y) {
     const int row = RowOf(Thread());
-    const int start = StartOf(Thread());
-    if (row == 0 || row >= min(end_y, kRows - 1)) return 0;
-    unsigned bits = (1U << math::Clamp(min(end_x, kWidth - 1) - start, 0, kRun)) - 1;
-    if (start == 0) bits &= ~1U;
-    return bits * 0x001001001001001ULL;
+    if (row < max(begin_y, 1) || row >= min(end_y, kRows - 1)) return 0;
+    const auto before = [](int x) { return (1U << math::Clamp(x - StartOf(Thread()), 0, kRun)) - 1; };
+    return (before(min(end_x, kWidth - 1)) & ~before(max(begin_x, 1))) * 0x001001001001001ULL;
   }
 
-  __device__ __forceinline__ void Store(const float (&dog)[kPlanes][kRun]) {
+  static __device__ __forceinline__ void StoreRun(const float (&run)[kRun], float (&plane)[kRows][kPitch],
+                                                  int margin) {
+    auto* quads = reinterpret_cast<float4*>(&plane[RowOf(Thread())][margin + StartOf(Thread())]);
 #pragma unroll
-    for (int plane = 0; plane < kPlanes; ++plane) {
-      auto* quads = reinterpret_cast<float4*>(&planes_[plane][RowOf(Thread())][StartOf(Thread())]);
+    for (int i = 0; i < kRun; i += 4) quads[i / 4] = {run[i], run[i + 1], run[i + 2], run[i + 3]};
+  }
+
+  // The even pixels of plane 0, from (left, top) on. Where tiles overlap, they write the same values.
+  __device__ __forceinline__ void WriteNextBase(const Plane& next, int left, int top) const {
+    constexpr int kLanesARow = kThreads / (kRows / 2);
+    const int y = Thread() / kLanesARow;
+    if (top + y >= next.height) return;
+    float* row = next.pixels + static_cast<std::size_t>(top + y) * next.pitch + left;
 #pragma unroll
-      for (int i = 0; i < kRun; i += 4) {
-        quads[i / 4] = {dog[plane][i], dog[plane][i + 1], dog[plane][i + 2], dog[plane][i + 3]};
-      }
+    for (int first = 0; first < kWidth / 2; first += kLanesARow) {
+      const int x = first + Thread() % kLanesARow;
+      if (left + x < next.width) row[x] = planes_[0][2 * y][kHalo + 2 * x];
     }
   }
 
@@ -223,12 +237,12 @@ class Tile {
     site.plane = plane;
     site.x += x;
     site.y += y;
-    const auto dog = [&](int dx, int dy, int ds) { return planes_[plane + ds][y + dy][x + dx]; };
+    const auto dog = [&](int dx, int dy, int ds) { return planes_[plane + 1 + ds][y + dy][x + dx]; };
     return math::IsExtremum(dog, options.threshold) && math::MakeCandidate(dog, options, site, candidate) &&
            math::Contains(region_, candidate.x, candidate.y);
   }
 
-  alignas(16) float planes_[kLevels][kRows][kPitch];  // the blurred columns, and later the DoG
+  alignas(16) float planes_[kLevels][kRows][kPitch];  // the blurred columns; later the DoG, from plane 1 on
   std::uint16_t queue_[kQueue];
   int queued_;
   math::Region region_;

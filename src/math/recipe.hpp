@@ -47,6 +47,9 @@ decltype(auto) WithLadder(Ladder ladder, Visitor&& visit) {
   return visit(ClassicLadder{});
 }
 
+// But for kClassic, the next base is every second pixel of this level.
+inline constexpr int kShrinkLevel = 3;
+
 struct LevelTaps {
   Taps level[kMaxLevels];
 };
@@ -116,7 +119,7 @@ inline Recipe MakeRecipe(const Options& options) {
       taps.level[level] = to_three_sigma(base * std::sqrt(std::exp2(2 * level / 3.0) - 1));
     }
   }
-  recipe.shrink = recipe.levels[0].level[3];
+  recipe.shrink = recipe.levels[0].level[kShrinkLevel];
   return recipe;
 }
 

@@ -51,39 +51,47 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
   visit("distinctive", Describing(DescribeStep::kGiven));
 }
 
+// Detection blurs the next base anyway. Taking it from there spares a pass, but the smaller octaves have to
+// wait, which pays only while the next is large enough to hide them.
+bool Plan::ShrinksInDetection(int octave) const {
+  constexpr std::int64_t kLeastPixels = 6000000;
+  const device::Workspace& work = layout_.work;
+  return recipe_.ladder != math::Ladder::kClassic && octave + 1 < work.octaves &&
+         std::int64_t{work.frames} * work.bases[octave].width * work.bases[octave].height >= kLeastPixels;
+}
+
 // Node by node and not by capture, which another thread's cudaDeviceSynchronize would break.
 void Plan::Build(const Frame* frames) {
   cudaGraph_t graph = nullptr;
   CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
   graph_.reset(graph);
   const device::Workspace& work = layout_.work;
-  const bool forks = work.octaves > 1;
-  cudaGraphNode_t last = nullptr;
-  const auto append = [&](const Kernel& kernel, bool urgent, bool early) {
+  const auto add = [&](cudaGraphNode_t behind, const Kernel& kernel, bool early, bool urgent = false) {
     cudaGraphNode_t node = kernel.AddTo(graph, urgent);
-    if (last != nullptr) device::Connect(graph, last, node, early && hardware_.starts_early);
-    last = node;
+    device::Connect(graph, behind, node, early && hardware_.starts_early);
+    return node;
+  };
+  const auto detect = [&](const device::Octaves& octaves) {
+    return device::Detect(work, recipe_, octaves, hardware_);
   };
 
-  // The smaller bases are made while the first is searched.
-  first_ = nullptr;
-  VisitPyramid(frames, [&](const char* /*stage*/, const Kernel& kernel) {
-    const bool shrinks = first_ != nullptr;
-    append(kernel, shrinks, last != first_);
-    if (!shrinks) first_ = last;
-  });
-  append(device::Detect(work, recipe_, forks ? 1 : 0, work.octaves, hardware_), false, false);
-  cudaGraphNode_t beside = nullptr;
-  if (forks) {
-    beside = device::Detect(work, recipe_, 0, 1, hardware_).AddTo(graph, false);
-    device::Connect(graph, first_, beside, false);
-  }
+  cudaGraphNode_t last = first_ = First(frames).AddTo(graph, false);
+  int top = 0;
+  for (; ShrinksInDetection(top); ++top) last = add(last, detect({top, top + 1, true}), top > 0);
+
+  // The smaller bases are made while the largest that is left is searched.
+  cudaGraphNode_t fork = last;
+  const bool forks = top + 1 < work.octaves;
+  for (int octave = top + 1; octave < work.octaves; ++octave)
+    last = add(last, device::Shrink(work, recipe_, octave), octave > top + 1, true);
+  last = add(last, detect({forks ? top + 1 : top, work.octaves}), false);
+  cudaGraphNode_t beside = forks ? add(fork, detect({top, top + 1}), top > 0) : nullptr;
 
   // Blocks that start early inherit the split between cache and shared memory, so a kernel without tiles
   // waits for a larger cache.
   bool after_tiles = true;
   VisitAfterDetection([&](const char* /*stage*/, const Kernel& kernel) {
-    append(kernel, false, beside == nullptr && (kernel.HasTiles() || !after_tiles));
+    last = add(last, kernel, beside == nullptr && (kernel.HasTiles() || !after_tiles));
     if (beside != nullptr) device::Connect(graph, std::exchange(beside, nullptr), last, false);
     after_tiles = kernel.HasTiles();
   });
@@ -123,7 +131,7 @@ std::vector<StageTime> Plan::Profile(const Frame& frame, cudaStream_t stream) co
     kernel.Launch(stream);
   };
   VisitPyramid(&frame, launch);
-  launch("detect", device::Detect(layout_.work, recipe_, 0, layout_.work.octaves, hardware_));
+  launch("detect", device::Detect(layout_.work, recipe_, {0, layout_.work.octaves}, hardware_));
   VisitAfterDetection(launch);
   mark();
   CUDASIFT_CHECK(cudaStreamSynchronize(stream));

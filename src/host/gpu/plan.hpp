@@ -30,6 +30,7 @@ class Plan {
   [[nodiscard]] device::Kernel Describing(device::DescribeStep step, const device::Trial& trial = {}) const;
   void VisitPyramid(const device::Frame* frames, const Visit& visit) const;
   void VisitAfterDetection(const Visit& visit) const;
+  [[nodiscard]] bool ShrinksInDetection(int octave) const;
   void Build(const device::Frame* frames);
 
   math::Recipe recipe_;

@@ -97,9 +97,9 @@ ImageView Checked(const ImageView& image, const Options& options) {
   if (image.resized_width == 0 && image.resized_height == 0) {
     filled.resized_width = image.width;
     filled.resized_height = image.height;
+  } else if (image.resized_width <= 0 || image.resized_height <= 0) {
+    Reject("resized_width and resized_height must both be positive, or both 0");
   }
-  RequireRange("resized_width", filled.resized_width, 1, kMaxSide);
-  RequireRange("resized_height", filled.resized_height, 1, kMaxSide);
   CheckSize(filled.resized_width, filled.resized_height, options.upscale);
   if (image.data == nullptr) Reject("the image's data is null");
   RequireEnum("the image's type", image.type, SampleType::kFloat32);

@@ -1,4 +1,4 @@
-// Extraction on a GPU: it forms batches, and keeps a plan for each recent size.
+// Extraction on a GPU: forms batches, and keeps a plan for each recent size.
 #include <algorithm>
 #include <array>
 #include <list>

@@ -67,7 +67,8 @@ TEST_CASE("Work follows the caller's stream, and another stream can follow a res
   for (cudaStream_t stream : streams) cudaStreamDestroy(stream);
 }
 
-TEST_CASE("Too little memory is an error that says how much, and the extractor still works", "[gpu][large]") {
+TEST_CASE("Too little memory is an error that says how much, and the extractor still works",
+          "[gpu][large][oom]") {
   const Image small = Texture(200, 150);
   const Image large(12000, 9000);
   Extractor extractor({}, TestDevice());

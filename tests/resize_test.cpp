@@ -74,6 +74,16 @@ TEST_CASE("Resized views keep their masks, and their own bytes in a batch", "[qu
     CHECK(mask.At(std::lround(2 * point.x + 0.5), std::lround(2 * point.y + 0.5)) != 0);
 }
 
+TEST_CASE("A batch of large images that are made small needs the memory of one") {
+  const Image image = Tiled(Texture(600, 600), 6000, 6000);
+  const ImageView view = Resized(image.View(), 300, 300);
+  Extractor extractor(Budget(100), TestDevice());
+  const Features alone = extractor.Extract(view);
+  const std::size_t bytes = extractor.ScratchBytes();
+  CHECK(SameBytes(extractor.Extract(std::vector(3, view)).back(), alone));
+  CHECK(extractor.ScratchBytes() == bytes);
+}
+
 TEST_CASE("A new size is checked as an image's own is") {
   const Image image(40000, 2);
   const Options doubling = Budget(10, Preset::kQuality);

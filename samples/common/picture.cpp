@@ -14,6 +14,7 @@ constexpr int kFractionBits = 4;
 
 Image Shrink(const Image& image, int longest) {
   const auto [width, height] = FitWithin(image.view, longest);
+  if (width == image.view.width && height == image.view.height) return image;
   cv::Mat smaller;
   cv::resize(PixelsOf(image), smaller, {width, height}, 0, 0, cv::INTER_AREA);
   return ImageOf(smaller, image.view.white);

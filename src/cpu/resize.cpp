@@ -9,7 +9,7 @@
 namespace cudasift::cpu {
 namespace {
 
-// Row y of the result. `mask` is written if the image has one.
+// Row y of the result. `mask` is null unless the image has one.
 CUDASIFT_VECTORISED void ResizeRow(const ImageView& image, int y, float* scratch, float* pixels,
                                    std::uint8_t* mask) {
   float* sums = scratch;
@@ -28,8 +28,7 @@ CUDASIFT_VECTORISED void ResizeRow(const ImageView& image, int y, float* scratch
   for (int x = 0; x < image.resized_width; ++x) {
     const math::Tent across(x, zoom, image.width);
     pixels[x] = across.Mean([&](int i) { return sums[i]; }) / weights;
-    if (image.mask != nullptr)
-      mask[x] = math::IsUnmasked(image.mask, image.mask_stride, across, down) ? 1 : 0;
+    if (mask != nullptr) mask[x] = math::IsUnmasked(image.mask, image.mask_stride, across, down) ? 1 : 0;
   }
 }
 
@@ -42,9 +41,11 @@ ImageView Resizer::Apply(const ImageView& image, int threads) {
   const std::size_t share = std::size_t{2} * image.width;
   float* pixels = pixels_.Reserve(width * height);
   float* rows = rows_.Reserve(share * std::min(threads, height));
-  mask_.resize(width * height);
+  const bool masked = image.mask != nullptr;
+  if (masked) mask_.resize(width * height);
   ParallelFor(threads, height, [&](int y, int worker) {
-    Vectorised<ResizeRow>(image, y, rows + share * worker, pixels + width * y, &mask_[width * y]);
+    Vectorised<ResizeRow>(image, y, rows + share * worker, pixels + width * y,
+                          masked ? &mask_[width * y] : nullptr);
   });
   return {pixels,
           image.resized_width,
@@ -53,7 +54,7 @@ ImageView Resizer::Apply(const ImageView& image, int threads) {
           SampleType::kFloat32,
           Channels::kGrey,
           255,
-          image.mask == nullptr ? nullptr : mask_.data(),
+          masked ? mask_.data() : nullptr,
           width};
 }
 

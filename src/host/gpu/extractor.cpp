@@ -73,13 +73,14 @@ class GpuExtractor final : public detail::ExtractBackend {
   int BatchSize(const ExtractJob* jobs, int count) const {
     if (count == 1) return 1;
     const ImageView& first = jobs[0].image;
-    const ExtractJob* end =
-        jobs + std::min(count, MostFrames(recipe_.options, first.resized_width, first.resized_height));
-    const auto differs = [&](const ExtractJob& job) {
-      return job.image.resized_width != first.resized_width ||
-             job.image.resized_height != first.resized_height;
+    const int most = std::min(count, MostFrames(recipe_.options, first.resized_width, first.resized_height));
+    // A batch's uploads lie on the GPU together, so the stored size counts too.
+    const auto joins = [&](const ExtractJob& job) {
+      const ImageView& image = job.image;
+      return image.resized_width == first.resized_width && image.resized_height == first.resized_height &&
+             MostFrames(recipe_.options, image.width, image.height) >= most;
     };
-    return static_cast<int>(std::find_if(jobs, end, differs) - jobs);
+    return std::max(1, static_cast<int>(std::find_if_not(jobs, jobs + most, joins) - jobs));
   }
 
   void Finish(const ExtractJob* jobs, int count) const {

@@ -2,8 +2,9 @@
 
 find_package(nlohmann_json 3.9 REQUIRED)
 
-add_executable(sift_bench sift_bench.cpp harness.cpp frames.cpp extraction_cases.cpp classic_cases.cpp
-  matching_cases.cpp colmap_cases.cpp ${PROJECT_SOURCE_DIR}/tests/support/images.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/no_gpu\\.cpp$")
+add_executable(sift_bench ${sources} ${PROJECT_SOURCE_DIR}/tests/support/images.cpp)
 target_include_directories(sift_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(sift_bench PRIVATE sift_database nlohmann_json::nlohmann_json)
 if(CUDASIFT_WITH_CUDA)

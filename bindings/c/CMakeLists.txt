@@ -1,2 +1,3 @@
 # The C API is part of libcudasift, and uses only its public headers.
-target_sources(cudasift PRIVATE basics.cpp extraction.cpp matching.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+target_sources(cudasift PRIVATE ${sources})

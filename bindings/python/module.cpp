@@ -1,66 +1,14 @@
 // cudasift._core: the C++ interface, as it is. The package's Python checks arrays and gives them their types.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/array.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
+#include "binding.hpp"
 
-#include <mutex>
-#include <type_traits>
-
-#include "cudasift/sift.hpp"
-
-namespace nb = nanobind;
 using namespace cudasift;
+using namespace cudasift::python;
 
 namespace {
-
-// Addresses and streams are integers on the Python side.
-using Address = std::uintptr_t;
-using Array = nb::ndarray<nb::ro>;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-
-template <class T>
-const T* At(Address address) {
-  return reinterpret_cast<const T*>(address);
-}
-Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
-Stream ToStream(Address stream) { return reinterpret_cast<Stream>(stream); }
 
 struct Borrowed {
   Array array;
 };
-
-// Without the GIL, two threads could enter one worker.
-template <class Worker>
-struct Shared {
-  template <class... Arguments>
-  explicit Shared(const Arguments&... arguments) : worker(arguments...) {}
-  Worker worker;
-  std::mutex mutex;
-};
-
-template <class Worker, class Work>
-auto With(Shared<Worker>& shared, const Work& work) {
-  const nb::gil_scoped_release unlocked;
-  const std::lock_guard lock(shared.mutex);
-  return work(shared.worker);
-}
-
-template <class Worker>
-nb::class_<Shared<Worker>> BindWorker(nb::module_& module, const char* name) {
-  return nb::class_<Shared<Worker>>(module, name)
-      .def(
-          "get_stream",
-          [](Shared<Worker>& self) { return With(self, [](Worker& w) { return AddressOf(w.GetStream()); }); })
-      .def("set_stream", [](Shared<Worker>& self, Address stream) {
-        With(self, [&](Worker& w) { w.SetStream(ToStream(stream)); });
-      });
-}
 
 // A view of a result's memory, which keeps the result alive. It is a DLPack capsule for GPU memory.
 nb::object View(nb::handle owner, Address address, int gpu, const std::vector<std::size_t>& shape,
@@ -160,18 +108,6 @@ void BindOptions(nb::module_& module) {
   CUDASIFT_OPTION(descriptors);
   CUDASIFT_OPTION(memory);
 #undef CUDASIFT_OPTION
-  nb::class_<MatchOptions>(module, "MatchOptions").def(nb::init<float, float, bool>());
-  nb::class_<RansacOptions>(module, "RansacOptions").def(nb::init<float, int, int, std::uint32_t>());
-}
-
-// Each result gives the addresses of its arrays, on the host or on its GPU.
-template <class R, class Addresses>
-nb::class_<R> BindResult(nb::module_& module, const char* name, Addresses addresses) {
-  return nb::class_<R>(module, name)
-      .def("gpu", [](const R& self) { return self.GetDevice().Index(); })
-      .def("size", &R::Size, Unlocked())
-      .def("order_before", [](const R& self, Address stream) { self.OrderBefore(ToStream(stream)); })
-      .def("addresses", addresses, Unlocked());
 }
 
 void BindResults(nb::module_& module) {
@@ -193,16 +129,6 @@ void BindResults(nb::module_& module) {
       .def("to", &Features::To, Unlocked())
       .def("has_descriptors", &Features::HasDescriptors)
       .def("has_float_descriptors", &Features::HasFloatDescriptors);
-  BindResult<Matches>(module, "Matches", [](const Matches& self, bool gpu) {
-    return gpu ? Addresses{AddressOf(self.DevicePairs()), AddressOf(self.DeviceDistances())}
-               : Addresses{AddressOf(self.Pairs()), AddressOf(self.Distances())};
-  });
-  BindResult<Geometry>(module, "Geometry",
-                       [](const Geometry& self, bool gpu) {
-                         return Addresses{AddressOf(gpu ? self.DeviceInliers() : self.Inliers())};
-                       })
-      .def("matrix", &Geometry::Matrix, Unlocked())
-      .def("inlier_count", &Geometry::InlierCount, Unlocked());
 }
 
 void BindExtraction(nb::module_& module) {
@@ -237,35 +163,6 @@ void BindExtraction(nb::module_& module) {
         return ExtractSplit(image, devices, options, {strips, max_scale, static_cast<Driver>(driver)});
       },
       Unlocked());
-}
-
-void BindMatching(nb::module_& module) {
-  using Self = Shared<Matcher>;
-  BindWorker<Matcher>(module, "Matcher")
-      .def(nb::init<Device>())
-      .def("match",
-           [](Self& self, const std::vector<std::pair<Features, Features>>& pairs,
-              const MatchOptions& options) {
-             return With(self, [&](Matcher& m) { return m.Match(pairs, options); });
-           })
-      .def("match_guided",
-           [](Self& self, const Features& a, const Features& b, int model, const Matrix3& matrix,
-              float threshold, const MatchOptions& options) {
-             return With(self, [&](Matcher& m) {
-               return m.MatchGuided(a, b, {static_cast<Model>(model), matrix, threshold}, options);
-             });
-           })
-      .def("verify",
-           [](Self& self, const Matches& matches, int model, const RansacOptions& options) {
-             return With(self,
-                         [&](Matcher& m) { return m.Verify(matches, static_cast<Model>(model), options); });
-           })
-      .def("verify_points",
-           [](Self& self, Address a, Address b, int count, int model, const RansacOptions& options) {
-             return With(self, [&](Matcher& m) {
-               return m.Verify(At<float>(a), At<float>(b), count, static_cast<Model>(model), options);
-             });
-           });
 }
 
 void Translate(const std::exception_ptr& thrown, void* /*payload*/) {

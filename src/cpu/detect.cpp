@@ -44,7 +44,7 @@ Tile TileAt(const Pyramid& pyramid, int border, int index) {
           math::Min(top + kTileRows, base.height - border)};
 }
 
-template <class Ladder>
+template <class Levels>
 class TileSearch {
  public:
   TileSearch(const math::Recipe& recipe, const Plane& base, const math::Region& region, const Tile& tile,
@@ -66,8 +66,8 @@ class TileSearch {
   }
 
  private:
-  static constexpr int kPlanes = Ladder::kLevels - 1;
-  static constexpr int kRadius = Ladder::Radius(kPlanes);
+  static constexpr int kPlanes = Levels::kLevels - 1;
+  static constexpr int kRadius = Levels::Radius(kPlanes);
   using DogRow = float[kPlanes][kRowLength];
 
   [[nodiscard]] int Length() const { return WholeVectors(tile_.end_column + 1); }
@@ -76,8 +76,8 @@ class TileSearch {
   CUDASIFT_VECTORISED void SubtractLevels(const float* const* rows, DogRow& dog) {
     const int length = Length();
     float* level = levels_[kLevel % 2];
-    BlurColumns<Ladder::Radius(kLevel)>(rows, taps_.level[kLevel], length + 2 * kMargin, columns_);
-    BlurRow<Ladder::Radius(kLevel)>(columns_ + kMargin, taps_.level[kLevel], length, level);
+    BlurColumns<Levels::Radius(kLevel)>(rows, taps_.level[kLevel], length + 2 * kMargin, columns_);
+    BlurRow<Levels::Radius(kLevel)>(columns_ + kMargin, taps_.level[kLevel], length, level);
     if constexpr (kLevel > 0) {
       for (int x = 0; x < length; ++x) dog[kLevel - 1][x] = level[x] - levels_[(kLevel - 1) % 2][x];
     }
@@ -167,10 +167,10 @@ class TileSearch {
   Shortlist& shortlist_;
 };
 
-template <class Ladder>
+template <class Levels>
 CUDASIFT_VECTORISED void SearchTile(const math::Recipe& recipe, const Pyramid& pyramid,
                                     const math::Region& region, const Tile& tile, Shortlist& shortlist) {
-  TileSearch<Ladder>(recipe, pyramid.Base(tile.octave), region, tile, shortlist).Run();
+  TileSearch<Levels>(recipe, pyramid.Base(tile.octave), region, tile, shortlist).Run();
 }
 
 }  // namespace
@@ -182,8 +182,8 @@ void Detect(const math::Recipe& recipe, const Pyramid& pyramid, const math::Regi
   ParallelFor(threads, tiles, [&](int index, int /*worker*/) {
     const Tile tile = TileAt(pyramid, math::Border(recipe.options), index);
     if (tile.first_column >= tile.end_column || tile.first_row >= tile.end_row) return;
-    math::WithLadder(recipe.ladder, [&](auto ladder) {
-      Vectorised<SearchTile<decltype(ladder)>>(recipe, pyramid, region, tile, shortlist);
+    math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
+      Vectorised<SearchTile<decltype(scale_levels)>>(recipe, pyramid, region, tile, shortlist);
     });
   });
 }

@@ -10,7 +10,7 @@ using AnglePatch = Orienter::AnglePatch;
 using AngleWeights = std::array<float, AnglePatch::kGradients>;
 
 constexpr int kBins = math::kOrientationBins;
-using Ring = std::array<float, kBins>;
+using OrientationHistogram = std::array<float, kBins>;
 
 AngleWeights WeighAngles(const Options& options, const math::Grid& grid, const Keypoint& point) {
   const float falloff = math::OrientationFalloff(options, grid, point);
@@ -33,7 +33,8 @@ CUDASIFT_VECTORISED void FitShape(const Pyramid& pyramid, const math::Grid& grid
                  Sum<kCount>([&](int i) { return shares[i] * patch.AlongV(i) * patch.AlongV(i); }), point);
 }
 
-CUDASIFT_VECTORISED Ring Vote(const AnglePatch& patch, const AngleWeights& weights, Method method) {
+CUDASIFT_VECTORISED OrientationHistogram Vote(const AnglePatch& patch, const AngleWeights& weights,
+                                              Method method) {
   constexpr int kCount = AnglePatch::kGradients;
   const float rounding = method == Method::kClassic ? 0.5F : 0;
   const float sharing = method == Method::kClassic ? 0 : 1;
@@ -61,27 +62,28 @@ CUDASIFT_VECTORISED Ring Vote(const AnglePatch& patch, const AngleWeights& weigh
     }
   }
   for (int bin = 0; bin < kBins; ++bin) sums[0][bin] += sums[1][bin] + (sums[2][bin] + sums[3][bin]);
-  Ring ring{};
-  for (int bin = 0; bin < kBins; ++bin) ring[bin] = sums[0][bin][0] + sums[0][(bin - 1) & (kBins - 1)][1];
-  return ring;
+  OrientationHistogram histogram{};
+  for (int bin = 0; bin < kBins; ++bin)
+    histogram[bin] = sums[0][bin][0] + sums[0][(bin - 1) & (kBins - 1)][1];
+  return histogram;
 }
 
-CUDASIFT_VECTORISED void Smooth(Ring& ring, int passes) {
+CUDASIFT_VECTORISED void Smooth(OrientationHistogram& histogram, int passes) {
   for (int pass = 0; pass < passes; ++pass) {
     std::array<float, kBins + 2> open{};
-    open.front() = ring.back();
-    std::copy(ring.begin(), ring.end(), open.begin() + 1);
-    open.back() = ring.front();
-    for (int bin = 0; bin < kBins; ++bin) ring[bin] = 2 * open[bin + 1] + (open[bin] + open[bin + 2]);
+    open.front() = histogram.back();
+    std::copy(histogram.begin(), histogram.end(), open.begin() + 1);
+    open.back() = histogram.front();
+    for (int bin = 0; bin < kBins; ++bin) histogram[bin] = 2 * open[bin + 1] + (open[bin] + open[bin + 2]);
   }
 }
 
-CUDASIFT_VECTORISED Angles PickPeaks(const Ring& ring, int most) {
-  const auto at = [&](int bin) { return ring[bin & (kBins - 1)]; };
-  Ring peaks{};
+CUDASIFT_VECTORISED Angles PickPeaks(const OrientationHistogram& histogram, int most) {
+  const auto at = [&](int bin) { return histogram[bin & (kBins - 1)]; };
+  OrientationHistogram peaks{};
   for (int bin = 0; bin < kBins; ++bin) {
-    peaks[bin] = ring[bin] > at(bin - 1) ? ring[bin] : 0;
-    peaks[bin] = ring[bin] >= at(bin + 1) ? peaks[bin] : 0;
+    peaks[bin] = histogram[bin] > at(bin - 1) ? histogram[bin] : 0;
+    peaks[bin] = histogram[bin] >= at(bin + 1) ? peaks[bin] : 0;
   }
   Angles angles{};
   float least = 0;
@@ -98,9 +100,9 @@ CUDASIFT_VECTORISED Angles PickPeaks(const Ring& ring, int most) {
 
 CUDASIFT_VECTORISED Angles FindAngles(const Options& options, const Pyramid& pyramid, const math::Grid& grid,
                                       const AngleWeights& weights) {
-  Ring ring = Vote(AnglePatch(pyramid, grid), weights, options.method);
-  Smooth(ring, math::SmoothingPasses(options.method));
-  return PickPeaks(ring, options.max_orientations);
+  OrientationHistogram histogram = Vote(AnglePatch(pyramid, grid), weights, options.method);
+  Smooth(histogram, math::SmoothingPasses(options.method));
+  return PickPeaks(histogram, options.max_orientations);
 }
 
 }  // namespace

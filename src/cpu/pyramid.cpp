@@ -62,8 +62,8 @@ CUDASIFT_VECTORISED void LowPassBand(const math::Recipe& recipe, const ImageView
 }
 
 template <int kRadius>
-CUDASIFT_VECTORISED void ShrinkBand(const math::Taps& taps, const Plane& from, const Plane& scratch,
-                                    int begin, int end, const Plane& to) {
+CUDASIFT_VECTORISED void DownsampleBand(const math::Taps& taps, const Plane& from, const Plane& scratch,
+                                        int begin, int end, const Plane& to) {
   float* columns = scratch.Row(0);
   float* blurred = scratch.Row(1);
   const std::ptrdiff_t width = to.width;
@@ -109,9 +109,9 @@ void Pyramid::Build(const math::Recipe& recipe, const ImageView& image, int thre
   });
   for (int octave = 1; octave < octaves_; ++octave) {
     ParallelRanges(threads, bases_[octave].height, kBandRows, [&](int begin, int end, int worker) {
-      math::WithLadder(recipe.ladder, [&](auto ladder) {
-        Vectorised<ShrinkBand<decltype(ladder)::kShrinkRadius>>(recipe.shrink, bases_[octave - 1],
-                                                                scratch(worker), begin, end, bases_[octave]);
+      math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
+        Vectorised<DownsampleBand<decltype(scale_levels)::kDownsampleRadius>>(
+            recipe.downsample, bases_[octave - 1], scratch(worker), begin, end, bases_[octave]);
       });
     });
   }

@@ -7,7 +7,7 @@
 namespace cudasift::device {
 
 struct DogPlanes {
-  Plane at[math::ClassicLadder::kLevels - 1];
+  Plane at[math::ClassicLevels::kLevels - 1];
 };
 
 Kernel Laplace(const Plane& base, const math::LevelTaps& taps, const DogPlanes& dog);

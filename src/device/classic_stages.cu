@@ -8,9 +8,9 @@
 namespace cudasift::device {
 namespace {
 
-using Ladder = math::ClassicLadder;
+using Levels = math::ClassicLevels;
 constexpr int kThreads = 128;
-constexpr int kRadius = Ladder::Radius(0);
+constexpr int kRadius = Levels::Radius(0);
 constexpr int kWidth = kThreads - 2 * kRadius;
 
 __device__ __forceinline__ float& Pixel(const Plane& plane, int x, int y) {
@@ -25,19 +25,19 @@ struct LaplaceJob {
 
 // A block owns a piece of a row, and a thread one of its columns.
 __global__ void __launch_bounds__(kThreads) LaplaceRows(const __grid_constant__ LaplaceJob job) {
-  __shared__ float rows[Ladder::kLevels][kThreads];
+  __shared__ float rows[Levels::kLevels][kThreads];
   const int thread = static_cast<int>(threadIdx.x);
   const int x = static_cast<int>(blockIdx.x) * kWidth - kRadius + thread;
   const int y = static_cast<int>(blockIdx.y);
   float column[2 * kRadius + 1];
   LoadColumn(job.base, x, y - kRadius, column);
-  for (int level = 0; level < Ladder::kLevels; ++level) {
+  for (int level = 0; level < Levels::kLevels; ++level) {
     rows[level][thread] = Blur<kRadius>(column + kRadius, job.taps.level[level].at);
   }
   __syncthreads();
   if (thread < kRadius || thread >= kRadius + kWidth || x >= job.base.width) return;
   float below = 0;
-  for (int level = 0; level < Ladder::kLevels; ++level) {
+  for (int level = 0; level < Levels::kLevels; ++level) {
     float value[1];
     BlurRun<kRadius>(&rows[level][thread], job.taps.level[level].at, value);
     if (level > 0) Pixel(job.dog.at[level - 1], x, y) = value[0] - below;
@@ -78,10 +78,10 @@ struct PointJob {
 
 // In these two a block is a warp, and owns a point.
 __global__ void __launch_bounds__(kWarp) OrientEach(const __grid_constant__ PointJob job) {
-  __shared__ Ring ring;
+  __shared__ OrientationHistogram histogram;
   const SiftPoint& own = job.points[blockIdx.x];
   Keypoint point{own.xpos, own.ypos, own.scale};
-  const Angles angles = Orient<Method::kClassic>(job.options, {&job.base, 1}, ring, point);
+  const Angles angles = Orient<Method::kClassic>(job.options, {&job.base, 1}, histogram, point);
   if (Lane() == 0) job.orientations[blockIdx.x].x = ToOrientation(angles.own);
   if (Lane() == 1) job.orientations[blockIdx.x].y = angles.count > 1 ? ToOrientation(angles.own) : -1;
 }
@@ -102,7 +102,7 @@ Kernel Laplace(const Plane& base, const math::LevelTaps& taps, const DogPlanes& 
 
 Kernel FindExtrema(const DogPlanes& dog, const Options& options, math::Candidate* candidates, int capacity,
                    int* count) {
-  const dim3 blocks(math::DivideUp(dog.at[0].width, kThreads), dog.at[0].height, Ladder::kLevels - 3);
+  const dim3 blocks(math::DivideUp(dog.at[0].width, kThreads), dog.at[0].height, Levels::kLevels - 3);
   return {"find points", ExaminePixels, blocks, kThreads,
           ExtremaJob{dog, options, candidates, capacity, count}};
 }

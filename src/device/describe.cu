@@ -110,7 +110,7 @@ __device__ __forceinline__ void LoadOriented(const Workspace& work, int frame, i
 // Where a frame's features go.
 struct Output {
   const math::FeatureArrays& arrays;
-  SiftPoint* const& sift_points;  // as in Frame
+  SiftPoint* const& sift_points;  // as in ImageJob
   bool has_descriptors;
 };
 
@@ -142,7 +142,7 @@ __device__ __forceinline__ void WriteFeatures(const Options& options, const Base
 
 template <Method kMethod>
 __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_constant__ Job job) {
-  __shared__ Ring rings[kWarps];
+  __shared__ OrientationHistogram histograms[kWarps];
   Options options = job.options;
   options.method = kMethod;
   const Workspace& work = job.work;
@@ -158,7 +158,7 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
                    on_trial || options.descriptors != Descriptors::kNone};
   const math::SummaryOut& summary = out.arrays.summary;
   const bool given = step >= DescribeStep::kGiven;
-  int count = Uniform(given ? summary.resident->rows : work.TallyOf(frame).survivors);
+  int count = Uniform(given ? summary.resident->rows : work.CountersOf(frame).survivors);
   const bool leader = blockIdx.x == 0 && threadIdx.x == 0;
   if (leader && !given && (step == DescribeStep::kSurvivors || count == 0)) {
     WriteCount(summary, min(count, work.budget));
@@ -179,7 +179,7 @@ __global__ void __launch_bounds__(kWarps* kWarp, 8) DescribePoints(const __grid_
       if (subject.row >= work.budget) continue;
     }
     if (step != DescribeStep::kOriented && step != DescribeStep::kGiven) {
-      subject.angles = Orient<kMethod>(options, bases, rings[warp], subject.point);
+      subject.angles = Orient<kMethod>(options, bases, histograms[warp], subject.point);
       if (given) subject.angles.count = 1;
     }
     if (step == DescribeStep::kOrientOnly) {

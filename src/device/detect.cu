@@ -10,7 +10,8 @@ constexpr int kReservedBytes = 1024;  // of shared memory, for each block
 
 __device__ __forceinline__ unsigned CountIntoBucket(const Workspace& work, int frame, float rank) {
   const int bucket = work.Bucket(rank);
-  return static_cast<unsigned>(atomicAdd(&work.TallyOf(frame).histogram[bucket], 1)) << kBucketBits | bucket;
+  return static_cast<unsigned>(atomicAdd(&work.CountersOf(frame).histogram[bucket], 1)) << kBucketBits |
+         bucket;
 }
 
 template <class Tile>
@@ -26,7 +27,7 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
     } else {
       place = CountIntoBucket(work, frame, found.rank);
     }
-    const int slot = atomicAdd(&work.TallyOf(frame).candidates, 1);
+    const int slot = atomicAdd(&work.CountersOf(frame).candidates, 1);
     if (slot >= work.capacity) return;  // Select sees the count, and searches again
     work.Candidates(frame)[slot] = found;
     work.Places(frame)[slot] = place;
@@ -38,7 +39,7 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
 __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_constant__ Workspace work) {
   FollowPreviousKernel();
   const int frame = static_cast<int>(blockIdx.y);
-  const unsigned count = min(work.TallyOf(frame).candidates, work.capacity);
+  const unsigned count = min(work.CountersOf(frame).candidates, work.capacity);
   for (unsigned i = blockIdx.x * kSpreadThreads + threadIdx.x; i < count; i += gridDim.x * kSpreadThreads) {
     math::Candidate& candidate = work.Candidates(frame)[i];
     candidate.rank = work.SpreadRank(frame, candidate);
@@ -49,7 +50,7 @@ __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_consta
 template <class Tile>
 Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves) {
   typename Tile::Job job(work, recipe, octaves.begin, octaves.end);
-  job.shrinks = octaves.shrinks;
+  job.downsamples = octaves.downsamples;
   return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.frames), Tile::kThreads, job, sizeof(Tile)};
 }
 
@@ -57,9 +58,9 @@ Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Octav
 
 Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
               const Hardware& hardware) {
-  return math::WithLadder(recipe.ladder, [&](auto ladder) {
-    using Tall = Tile<decltype(ladder), kTallTile>;
-    using Short = Tile<decltype(ladder), kShortTile>;
+  return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
+    using Tall = Tile<decltype(scale_levels), kTallTile>;
+    using Short = Tile<decltype(scale_levels), kShortTile>;
     const bool two_fit = 2 * (sizeof(Tall) + kReservedBytes) <= hardware.shared_bytes;
     return two_fit ? DetectWith<Tall>(work, recipe, octaves) : DetectWith<Short>(work, recipe, octaves);
   });

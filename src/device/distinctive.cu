@@ -8,7 +8,7 @@ namespace {
 constexpr int kThreads = 256;
 
 struct Job {
-  const Frame* frame;
+  const ImageJob* frame;
   Trial trial;
   Search search;
   int budget;

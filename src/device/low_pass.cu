@@ -15,15 +15,15 @@ CUDASIFT_HD constexpr int Width(int radius) { return kThreads - 2 * Halo(radius)
 struct Job {
   Plane base;
   std::size_t pyramid_floats;
-  Frame* inputs;
-  int* tallies;
-  int tally_words;
+  ImageJob* inputs;
+  int* counters;
+  int counter_words;
   math::Taps taps;
-  Frame frames[kMaxFrames];
+  ImageJob frames[kMaxImages];
 };
 
 template <class Sample, bool kColour, int kCount>
-__device__ __forceinline__ void ReadSamples(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+__device__ __forceinline__ void ReadSamples(const ImageJob& frame, int x, int top, float (&grey)[kCount]) {
   const Channels channels = frame.channels;
   const math::Gain gain = frame.gain;
   const std::size_t stride = frame.stride;
@@ -49,7 +49,7 @@ __device__ __forceinline__ void ReadSamples(const Frame& frame, int x, int top, 
 
 // kCount grey pixels from (x, top) down, with the first and the last row repeated.
 template <bool kColour, int kCount>
-__device__ __forceinline__ void ReadColumn(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+__device__ __forceinline__ void ReadColumn(const ImageJob& frame, int x, int top, float (&grey)[kCount]) {
   if (frame.type == SampleType::kUint8) {
     ReadSamples<std::uint8_t, kColour>(frame, x, top, grey);
   } else if (frame.type == SampleType::kUint16) {
@@ -61,7 +61,8 @@ __device__ __forceinline__ void ReadColumn(const Frame& frame, int x, int top, f
 
 // The same in the image at twice its size, where pixel x has moved to 2 x. The column is a tile's.
 template <bool kColour, int kCount>
-__device__ __forceinline__ void ReadDoubledColumn(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+__device__ __forceinline__ void ReadDoubledColumn(const ImageJob& frame, int x, int top,
+                                                  float (&grey)[kCount]) {
   constexpr int kOdd = (kCount - kRows) / 2 % 2;  // as `top` is
   float left[kCount / 2 + 1];
   float right[kCount / 2 + 1];
@@ -74,16 +75,16 @@ __device__ __forceinline__ void ReadDoubledColumn(const Frame& frame, int x, int
   }
 }
 
-__device__ __forceinline__ void PrepareFrame(const Job& job) {
+__device__ __forceinline__ void PrepareImage(const Job& job) {
   const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
   if (block == 0 && threadIdx.x == 0) job.inputs[blockIdx.z] = job.frames[blockIdx.z];
-  int* words = job.tallies + static_cast<std::size_t>(blockIdx.z) * job.tally_words;
+  int* words = job.counters + static_cast<std::size_t>(blockIdx.z) * job.counter_words;
   const unsigned step = gridDim.x * gridDim.y * kThreads;
-  for (unsigned i = block * kThreads + threadIdx.x; i < job.tally_words; i += step) words[i] = 0;
+  for (unsigned i = block * kThreads + threadIdx.x; i < job.counter_words; i += step) words[i] = 0;
 }
 
 template <bool kUpscale, bool kColour, int kCount>
-__device__ __forceinline__ void Read(const Frame& frame, int x, int top, float (&grey)[kCount]) {
+__device__ __forceinline__ void Read(const ImageJob& frame, int x, int top, float (&grey)[kCount]) {
   if constexpr (kUpscale) {
     ReadDoubledColumn<kColour>(frame, x, top, grey);
   } else {
@@ -96,7 +97,7 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
   constexpr int kHalo = Halo(kRadius);
   __shared__ alignas(16) float tile[kRows][kThreads];
   FollowPreviousKernel();
-  const Frame& frame = job.frames[blockIdx.z];
+  const ImageJob& frame = job.frames[blockIdx.z];
   Plane base = job.base;
   base.pixels += blockIdx.z * job.pyramid_floats;
   const unsigned thread = threadIdx.x;
@@ -127,7 +128,7 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
     }
     StoreQuads(base, left + start, top + first_row, quads);
   }
-  if (job.inputs != nullptr) PrepareFrame(job);
+  if (job.inputs != nullptr) PrepareImage(job);
 }
 
 template <int kRadius>
@@ -140,9 +141,9 @@ Kernel LowPassWith(const Job& job, int frames, bool upscale) {
 
 }  // namespace
 
-Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const Frame* frames) {
-  Job job{work.bases[0], work.pyramid_floats, work.inputs, work.tallies, work.tally_words, taps, {}};
-  std::memcpy(job.frames, frames, work.frames * sizeof(Frame));
+Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* frames) {
+  Job job{work.bases[0], work.pyramid_floats, work.inputs, work.counters, work.counter_words, taps, {}};
+  std::memcpy(job.frames, frames, work.frames * sizeof(ImageJob));
   constexpr int kWidest = math::kLowPassRadius;
   return taps.at[kWidest] == 0 ? LowPassWith<kWidest - 1>(job, work.frames, upscale)
                                : LowPassWith<kWidest>(job, work.frames, upscale);

@@ -27,19 +27,20 @@ __device__ __forceinline__ void FitShape(const Options& options, const Bases& ba
   math::SetShape(WarpTotal(xx), WarpTotal(xy), WarpTotal(yy), point);
 }
 
-// Votes are integers, so their order does not matter. Copies of the ring keep lanes from waiting for each
-// other.
-struct Ring {
+// Votes are integers, so their order does not matter. Copies of the histogram keep lanes from waiting for
+// each other.
+struct OrientationHistogram {
   static constexpr int kCopies = 4;
   alignas(16) unsigned votes[math::kOrientationBins + 1][kCopies];  // the last bin is the first again
 };
 
-// Returns the height of the lane's bin. `ring` is the warp's own, in shared memory.
+// Returns the height of the lane's bin. `histogram` is the warp's own, in shared memory.
 template <Method kMethod>
-__device__ __forceinline__ float Vote(const Gradients& gradients, float falloff, Ring& ring) {
+__device__ __forceinline__ float Vote(const Gradients& gradients, float falloff,
+                                      OrientationHistogram& histogram) {
   constexpr int kSide = math::kOrientationSamples;
   constexpr int kBins = math::kOrientationBins;
-  auto* bins = reinterpret_cast<uint4*>(ring.votes);
+  auto* bins = reinterpret_cast<uint4*>(histogram.votes);
   __syncwarp();
   bins[Lane()] = {};
   if (Lane() == 0) bins[kBins] = {};
@@ -66,14 +67,15 @@ __device__ __forceinline__ float Vote(const Gradients& gradients, float falloff,
     const float octant = math::Octant(gradients.u[column][row], gradients.v[column][row]);
     const float position = octant * (kBins / 8.0F) - (kMethod == Method::kClassic ? 0 : 0.5F);
     const float rounded = __fadd_rn(position, kRounder);
-    unsigned* bin = &ring.votes[__float_as_uint(rounded) % kBins][Lane() / 4 % Ring::kCopies];
+    unsigned* bin =
+        &histogram.votes[__float_as_uint(rounded) % kBins][Lane() / 4 % OrientationHistogram::kCopies];
     const float vote = votes[column][row] * scale;
     if constexpr (kMethod == Method::kClassic) {
       atomicAdd(bin, whole(vote, 1));
     } else {
       const float offset = position - __fadd_rn(rounded, -kRounder);
       atomicAdd(bin, whole(vote, 0.5F - offset));
-      atomicAdd(bin + Ring::kCopies, whole(vote, 0.5F + offset));
+      atomicAdd(bin + OrientationHistogram::kCopies, whole(vote, 0.5F + offset));
     }
   });
   __syncwarp();
@@ -114,15 +116,15 @@ __device__ __forceinline__ Angles PickPeaks(float height, int passes, int most) 
 
 // Sets the point's shape and its first angle.
 template <Method kMethod>
-__device__ __forceinline__ Angles Orient(const Options& options, const Bases& bases, Ring& ring,
-                                         Keypoint& point) {
+__device__ __forceinline__ Angles Orient(const Options& options, const Bases& bases,
+                                         OrientationHistogram& histogram, Keypoint& point) {
   math::ClearFrame(point);
   if (kMethod == Method::kLowe && options.affine_shape) FitShape(options, bases, point);
   if (options.upright) return {1, 0};
 
   const math::Grid grid = math::OrientationGrid(options, bases.octaves, point);
   const Gradients gradients = SampleGradients<math::kOrientationSamples>(bases.Of(grid), grid);
-  const float height = Vote<kMethod>(gradients, math::OrientationFalloff(options, grid, point), ring);
+  const float height = Vote<kMethod>(gradients, math::OrientationFalloff(options, grid, point), histogram);
   const Angles angles = PickPeaks(height, math::SmoothingPasses(kMethod), options.max_orientations);
   point.angle = __shfl_sync(kAllLanes, angles.own, 0);
   return angles;

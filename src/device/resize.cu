@@ -9,7 +9,7 @@ namespace {
 constexpr int kThreads = 128;
 
 struct Job {
-  Frame from;
+  ImageJob from;
   Plane to;
   std::uint8_t* mask;
   float zoom_x;
@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(kThreads) ResizePixels(const __grid_constant__
   const int x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
   const int y = static_cast<int>(blockIdx.y);
   if (x >= job.to.width) return;
-  const Frame& from = job.from;
+  const ImageJob& from = job.from;
   const math::Region& region = from.region;
   const math::Tent across(x, job.zoom_x, region.width);
   const math::Tent down(y, job.zoom_y, region.height);
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kThreads) ResizePixels(const __grid_constant__
 
 }  // namespace
 
-Kernel Resize(const Frame& from, const Plane& to, std::uint8_t* mask) {
+Kernel Resize(const ImageJob& from, const Plane& to, std::uint8_t* mask) {
   const auto function = from.type == SampleType::kUint8    ? ResizePixels<std::uint8_t>
                         : from.type == SampleType::kUint16 ? ResizePixels<std::uint16_t>
                                                            : ResizePixels<float>;

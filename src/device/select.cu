@@ -19,7 +19,7 @@ struct Starts {
 };
 
 // Returns whether a bucket is too large to order.
-__device__ __forceinline__ bool AddUp(const Tally& tally, int budget, Starts& starts) {
+__device__ __forceinline__ bool ExclusivePrefixSum(const Counters& counters, int budget, Starts& starts) {
   constexpr int kTurns = kBuckets / 4 / kThreads;
   const int warp = static_cast<int>(threadIdx.x) / kWarp;
   const int first = warp * kTurns * kWarp + Lane();
@@ -28,11 +28,11 @@ __device__ __forceinline__ bool AddUp(const Tally& tally, int budget, Starts& st
   int total = 0;
 #pragma unroll
   for (int i = 0; i < kTurns; ++i)
-    counts[i] = reinterpret_cast<const int4*>(tally.histogram)[first + i * kWarp];
+    counts[i] = reinterpret_cast<const int4*>(counters.histogram)[first + i * kWarp];
 #pragma unroll
   for (int i = 0; i < kTurns; ++i) {
     const int own = counts[i].x + counts[i].y + counts[i].z + counts[i].w;
-    const int through = WarpScan(own);
+    const int through = WarpInclusiveScan(own);
     before[i] = total + through - own;
     total += __shfl_sync(kAllLanes, through, kWarp - 1);
   }
@@ -110,7 +110,7 @@ __device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int f
   }
   for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads)
     work.Survivors(frame)[i] = {list[i], i, 1};
-  if (threadIdx.x == 0) work.TallyOf(frame).survivors = count;
+  if (threadIdx.x == 0) work.CountersOf(frame).survivors = count;
 }
 
 template <class Tile>
@@ -119,10 +119,10 @@ __global__ void __launch_bounds__(kThreads) SelectBuckets(const __grid_constant_
   FollowPreviousKernel();
   const Workspace& work = job.work;
   const int frame = static_cast<int>(blockIdx.y);
-  Tally& tally = work.TallyOf(frame);
+  Counters& counters = work.CountersOf(frame);
   Starts& starts = *DynamicShared<Starts>();
-  const int count = tally.candidates;
-  if (AddUp(tally, work.budget, starts) || count > work.capacity) {
+  const int count = counters.candidates;
+  if (ExclusivePrefixSum(counters, work.budget, starts) || count > work.capacity) {
     if (blockIdx.x == 0) SearchAgain<Tile>(job, frame, LastBucket(starts, work.budget));
     return;
   }
@@ -137,15 +137,15 @@ __global__ void __launch_bounds__(kThreads) SelectBuckets(const __grid_constant_
                                                              starts.at[place % kBuckets + 1] - first};
   }
   if (blockIdx.x == gridDim.x - 1 && threadIdx.x == kThreads - 1) {
-    tally.survivors = starts.at[LastBucket(starts, work.budget) + 1];
+    counters.survivors = starts.at[LastBucket(starts, work.budget) + 1];
   }
 }
 
 }  // namespace
 
 Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
-  return math::WithLadder(recipe.ladder, [&](auto ladder) {
-    using Short = Tile<decltype(ladder), kShortTile>;
+  return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
+    using Short = Tile<decltype(scale_levels), kShortTile>;
     const int most = math::DivideUp(4 * hardware.multiprocessors, work.frames);
     const dim3 blocks(math::Min(math::DivideUp(work.capacity, 8 * kThreads), most), work.frames);
     return Kernel("select", SelectBuckets<Short>, blocks, kThreads,

@@ -8,19 +8,20 @@
 namespace cudasift::device {
 
 // The frame -> grey pixels of another size. If it has a mask, that goes to `mask`, with the plane's pitch.
-Kernel Resize(const Frame& from, const Plane& to, std::uint8_t* mask);
+Kernel Resize(const ImageJob& from, const Plane& to, std::uint8_t* mask);
 
-// The frames, as grey and doubled if asked -> base 0. It also stores them and clears the tallies, if the
+// The frames, as grey and doubled if asked -> base 0. It also stores them and clears the counters, if the
 // workspace has those.
-Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const Frame* frames);
+Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* frames);
 
 // The base before `octave` -> that base.
-Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave);
+Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave);
 
 struct Octaves {
   int begin;
   int end;
-  bool shrinks = false;  // a single octave, not kClassic's, also gives the next base, with Shrink's bits
+  bool downsamples =
+      false;  // a single octave, not kClassic's, also gives the next base, with Downsample's bits
 };
 
 // Their bases -> candidates, counted into buckets unless Options::spread is set.

@@ -16,15 +16,15 @@ namespace cudasift::device {
 inline constexpr int kTallTile = 32;  // rows
 inline constexpr int kShortTile = 16;
 
-template <class Ladder, int kRows>
+template <class Levels, int kRows>
 class Tile {
  public:
-  static constexpr int kLevels = Ladder::kLevels;
-  static constexpr int kReach = Ladder::Radius(kLevels - 1);
+  static constexpr int kLevels = Levels::kLevels;
+  static constexpr int kReach = Levels::Radius(kLevels - 1);
   static constexpr int kRun = 12;
   static constexpr int kWidth = 8 * kRun;
   static constexpr int kThreads = kRows * kWidth / kRun;
-  static constexpr int kTapSets = std::is_same_v<Ladder, math::ClassicLadder> ? math::Recipe::kTapSets : 1;
+  static constexpr int kTapSets = std::is_same_v<Levels, math::ClassicLevels> ? math::Recipe::kTapSets : 1;
   using Taps = float[kLevels][kReach + 1];
 
   // The tiles of the octaves from `begin` to `end` are numbered in a row. Neighbours overlap, since a rim is
@@ -48,7 +48,7 @@ class Tile {
 
     Workspace work;
     Options options;
-    bool shrinks = false;  // each tile also writes its part of the next base
+    bool downsamples = false;  // each tile also writes its part of the next base
     int first[math::kMaxOctaves + 1] = {};
     int across[math::kMaxOctaves] = {};
     Taps taps[kTapSets] = {};
@@ -74,14 +74,14 @@ class Tile {
     BlurColumns(base, left, top, taps);
     __syncthreads();
     float dog[kPlanes][kRun];
-    BlurRows(taps, job.shrinks, dog);
+    BlurRows(taps, job.downsamples, dog);
     std::uint64_t suspects =
         Suspects(dog, job.options.threshold) &
         Searched(border - left, border - top, base.width - border - left, base.height - border - top);
     __syncthreads();
 #pragma unroll
     for (int plane = 0; plane < kPlanes; ++plane) StoreRun(dog[plane], planes_[plane + 1], 0);
-    if (kCanShrink && job.shrinks) WriteNextBase(job.work.Base(frame, octave + 1), left / 2, top / 2);
+    if (kCanDownsample && job.downsamples) WriteNextBase(job.work.Base(frame, octave + 1), left / 2, top / 2);
 
     for (;;) {
       const bool more = Enqueue(suspects);
@@ -107,7 +107,7 @@ class Tile {
   static constexpr int kQueue = 512;
 
   // Level 0 is not blurred, so no other thread reads a run of it, and the next base can wait in its place.
-  static constexpr bool kCanShrink = Ladder::Radius(0) == 0;
+  static constexpr bool kCanDownsample = Levels::Radius(0) == 0;
 
   static __device__ int Thread() { return static_cast<int>(threadIdx.x); }
   static __device__ int RowOf(int thread) { return thread % kRows; }
@@ -126,22 +126,23 @@ class Tile {
       Unrolled<kLevels>([&](auto level) {
         constexpr int kLevel = decltype(level)::value;
         planes_[kLevel][first_row + row][x] =
-            Blur<Ladder::Radius(kLevel)>(column + kReach + row, taps[kLevel]);
+            Blur<Levels::Radius(kLevel)>(column + kReach + row, taps[kLevel]);
       });
     }
   }
 
-  __device__ __forceinline__ void BlurRows(const Taps& taps, bool shrinks, float (&dog)[kPlanes][kRun]) {
+  __device__ __forceinline__ void BlurRows(const Taps& taps, bool downsamples, float (&dog)[kPlanes][kRun]) {
     float below[kRun];
     Unrolled<kLevels>([&](auto level) {
       constexpr int kLevel = decltype(level)::value;
-      constexpr int kMargin = Halo(Ladder::Radius(kLevel));
+      constexpr int kMargin = Halo(Levels::Radius(kLevel));
       float run[kRun + 2 * kMargin];
       LoadQuads<kRun + 2 * kMargin>(&planes_[kLevel][RowOf(Thread())][kHalo + StartOf(Thread()) - kMargin],
                                     run);
       float values[kRun];
-      BlurRun<Ladder::Radius(kLevel)>(run + kMargin, taps[kLevel], values);
-      if (kCanShrink && kLevel == math::kShrinkLevel && shrinks) StoreRun(values, planes_[0], kHalo);
+      BlurRun<Levels::Radius(kLevel)>(run + kMargin, taps[kLevel], values);
+      if (kCanDownsample && kLevel == math::kDownsampleLevel && downsamples)
+        StoreRun(values, planes_[0], kHalo);
 #pragma unroll
       for (int i = 0; i < kRun; ++i) {
         if constexpr (kLevel > 0) dog[kLevel - 1][i] = values[i] - below[i];

@@ -24,7 +24,7 @@ __device__ __forceinline__ float WarpLargest(float value) {
 }
 
 // The sum over this lane and those before it.
-__device__ __forceinline__ int WarpScan(int value) {
+__device__ __forceinline__ int WarpInclusiveScan(int value) {
 #pragma unroll
   for (int step = 1; step < kWarp; step *= 2) {
     const int before = __shfl_up_sync(kAllLanes, value, step);

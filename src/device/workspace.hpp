@@ -15,11 +15,11 @@ struct SiftPoint;
 
 namespace cudasift::device {
 
-inline constexpr int kMaxFrames = 16;
+inline constexpr int kMaxImages = 16;
 inline constexpr int kMaxTextures = 128;  // frames x octaves
 
 // All that changes from one replay of a graph to the next. The first kernel leaves it for the others.
-struct Frame {
+struct ImageJob {
   const void* pixels;
   std::size_t stride;
   math::Gain gain;
@@ -38,8 +38,8 @@ struct Plane {
 };
 
 // The plane as an input on which white is 255, with neither a mask nor an output.
-inline Frame FrameOf(const Plane& plane) {
-  Frame frame{};
+inline ImageJob ImageJobOf(const Plane& plane) {
+  ImageJob frame{};
   frame.pixels = plane.pixels;
   frame.stride = plane.pitch * sizeof(float);
   frame.gain = math::GainOf(255);
@@ -60,7 +60,7 @@ inline constexpr int kSpareCandidates = 4096;
 
 // A frame's counters, which the first kernel clears. After them come the angles in each group of points, and
 // the best rank in each cell of Options::spread.
-struct alignas(16) Tally {
+struct alignas(16) Counters {
   int histogram[kBuckets];
   int candidates;  // also those that found no room
   int survivors;
@@ -88,16 +88,16 @@ struct Workspace {
   Plane bases[math::kMaxOctaves];  // of frame 0
   std::size_t pyramid_floats;      // from one frame to the next
 
-  int budget;       // features to describe
-  int capacity;     // candidates
-  int lowest_rank;  // the upper half of its bits
-  int groups;       // 0 with one angle a point
-  int tally_words;  // with the groups and the cells
+  int budget;         // features to describe
+  int capacity;       // candidates
+  int lowest_rank;    // the upper half of its bits
+  int groups;         // 0 with one angle a point
+  int counter_words;  // with the groups and the cells
   math::SpreadGrid grid;
 
-  // Frame after frame.
-  Frame* inputs;
-  int* tallies;
+  // ImageJob after frame.
+  ImageJob* inputs;
+  int* counters;
   math::Candidate* candidates;
   unsigned* places;  // of each candidate: its bucket, and above that how many came there before it
   Survivor* survivors;
@@ -111,12 +111,14 @@ struct Workspace {
   }
   [[nodiscard]] CUDASIFT_HD int MostSurvivors() const { return budget + LargestBucket(budget); }
 
-  [[nodiscard]] CUDASIFT_HD int* TallyWords(std::size_t frame) const { return tallies + frame * tally_words; }
-  [[nodiscard]] CUDASIFT_HD Tally& TallyOf(int frame) const {
-    return *reinterpret_cast<Tally*>(TallyWords(frame));
+  [[nodiscard]] CUDASIFT_HD int* CounterWords(std::size_t frame) const {
+    return counters + frame * counter_words;
+  }
+  [[nodiscard]] CUDASIFT_HD Counters& CountersOf(int frame) const {
+    return *reinterpret_cast<Counters*>(CounterWords(frame));
   }
   [[nodiscard]] CUDASIFT_HD int* GroupSums(int frame) const {
-    return TallyWords(frame) + sizeof(Tally) / sizeof(int);
+    return CounterWords(frame) + sizeof(Counters) / sizeof(int);
   }
   [[nodiscard]] CUDASIFT_HD int& CellBest(int frame, const math::Candidate& candidate) const {
     return GroupSums(frame)[groups + math::SpreadCell(grid, candidate.x, candidate.y)];

@@ -76,11 +76,11 @@ CUDASIFT_HD void SetShape(float xx, float xy, float yy, Keypoint& point) {
   point.shape[3] = mean + skew * along;
 }
 
-// ---- Orientation. Each gradient adds OrientationWeight |g| to a ring of 32 bins, with bin b centred on the
-// direction b / 32 of a turn: shared between the two nearest, or for kClassic all to the nearest. The ring
-// is then smoothed SmoothingPasses times by 1 2 1. Its peaks (over the bin before, and not under the bin
-// after) of at least kSecondPeak times the highest give the angles, highest first and of equals the lower
-// bin first. Without a peak the angle is 0.
+// ---- Orientation. Each gradient adds OrientationWeight |g| to a histogram of 32 bins, with bin b centred on
+// the direction b / 32 of a turn: shared between the two nearest, or for kClassic all to the nearest. The
+// histogram is then smoothed SmoothingPasses times by 1 2 1. Its peaks (over the bin before, and not under
+// the bin after) of at least kSecondPeak times the highest give the angles, highest first and of equals the
+// lower bin first. Without a peak the angle is 0.
 
 inline constexpr int kOrientationSamples = 16;
 inline constexpr int kOrientationBins = 32;

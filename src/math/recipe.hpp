@@ -19,36 +19,36 @@ struct Taps {
 // The levels of an octave. Each is blurred straight from the base, columns first and then rows, with the
 // edge pixels repeated. DoG plane i is level i + 1 minus level i, and all but the first and the last plane
 // are searched. The radii are fixed, so that the loops over them unroll.
-enum class Ladder { kNarrow, kWide, kClassic };
+enum class ScaleLevels { kNarrow, kWide, kClassic };
 
-struct NarrowLadder {  // a base sigma up to 1.2; level 0 is the base itself
+struct NarrowLevels {  // a base sigma up to 1.2; level 0 is the base itself
   static constexpr int kLevels = 6;
-  static constexpr int kShrinkRadius = 7;
+  static constexpr int kDownsampleRadius = 7;
   static CUDASIFT_HD constexpr int Radius(int level) { return level == 0 ? 0 : 2 * level + 1; }
 };
 
-struct WideLadder {  // up to 1.6
+struct WideLevels {  // up to 1.6
   static constexpr int kLevels = 6;
-  static constexpr int kShrinkRadius = 9;
+  static constexpr int kDownsampleRadius = 9;
   static CUDASIFT_HD constexpr int Radius(int level) { return level == 1 ? 4 : 3 * level; }
 };
 
-struct ClassicLadder {
+struct ClassicLevels {
   static constexpr int kLevels = 8;
-  static constexpr int kShrinkRadius = 2;
+  static constexpr int kDownsampleRadius = 2;
   static CUDASIFT_HD constexpr int Radius(int /*level*/) { return 4; }
 };
 
-// Calls visit with a value of the ladder's type.
+// Calls visit with a value of the matching type above.
 template <class Visitor>
-decltype(auto) WithLadder(Ladder ladder, Visitor&& visit) {
-  if (ladder == Ladder::kNarrow) return visit(NarrowLadder{});
-  if (ladder == Ladder::kWide) return visit(WideLadder{});
-  return visit(ClassicLadder{});
+decltype(auto) WithScaleLevels(ScaleLevels scale_levels, Visitor&& visit) {
+  if (scale_levels == ScaleLevels::kNarrow) return visit(NarrowLevels{});
+  if (scale_levels == ScaleLevels::kWide) return visit(WideLevels{});
+  return visit(ClassicLevels{});
 }
 
 // But for kClassic, the next base is every second pixel of this level.
-inline constexpr int kShrinkLevel = 3;
+inline constexpr int kDownsampleLevel = 3;
 
 struct LevelTaps {
   Taps level[kMaxLevels];
@@ -59,9 +59,9 @@ inline constexpr int kLowPassRadius = 5;
 
 struct Recipe {
   Options options;
-  Ladder ladder;
-  Taps low_pass;  // the grey image, doubled if asked -> base 0
-  Taps shrink;    // a base -> the next, which keeps the even pixels
+  ScaleLevels scale_levels;
+  Taps low_pass;    // the grey image, doubled if asked -> base 0
+  Taps downsample;  // a base -> the next, which keeps the even pixels
 
   // Only kClassic's taps differ from octave to octave, and from its fourth on by too little to matter.
   static constexpr int kTapSets = 4;
@@ -83,9 +83,9 @@ inline Taps Gaussian(double sigma, int radius) {
 // kClassic's levels for a base that is taken to have this blur already.
 inline LevelTaps ClassicTaps(double base_blur) {
   LevelTaps taps{};
-  for (int level = 0; level < ClassicLadder::kLevels; ++level) {
+  for (int level = 0; level < ClassicLevels::kLevels; ++level) {
     const double variance = std::exp2(2 * (level - 1) / 5.0) - base_blur * base_blur;
-    taps.level[level] = Gaussian(std::sqrt(Max(variance, 0.0)), ClassicLadder::Radius(level));
+    taps.level[level] = Gaussian(std::sqrt(Max(variance, 0.0)), ClassicLevels::Radius(level));
   }
   return taps;
 }
@@ -97,9 +97,9 @@ inline Recipe MakeRecipe(const Options& options) {
   Recipe recipe{};
   recipe.options = options;
   if (options.method == Method::kClassic) {
-    recipe.ladder = Ladder::kClassic;
+    recipe.scale_levels = ScaleLevels::kClassic;
     recipe.low_pass = Gaussian(options.input_blur, 4);
-    recipe.shrink = Gaussian(std::sqrt(0.5), ClassicLadder::kShrinkRadius);
+    recipe.downsample = Gaussian(std::sqrt(0.5), ClassicLevels::kDownsampleRadius);
     double blur = 0;
     for (LevelTaps& taps : recipe.levels) {
       taps = ClassicTaps(blur);
@@ -112,14 +112,14 @@ inline Recipe MakeRecipe(const Options& options) {
   };
   const double base = options.base_sigma;
   const double assumed = options.input_blur * (options.upscale ? 2.0 : 1.0);
-  recipe.ladder = options.base_sigma <= 1.2F ? Ladder::kNarrow : Ladder::kWide;
+  recipe.scale_levels = options.base_sigma <= 1.2F ? ScaleLevels::kNarrow : ScaleLevels::kWide;
   recipe.low_pass = to_three_sigma(std::sqrt(Max(base * base - assumed * assumed, 0.0)));
   for (LevelTaps& taps : recipe.levels) {
-    for (int level = 0; level < NarrowLadder::kLevels; ++level) {
+    for (int level = 0; level < NarrowLevels::kLevels; ++level) {
       taps.level[level] = to_three_sigma(base * std::sqrt(std::exp2(2 * level / 3.0) - 1));
     }
   }
-  recipe.shrink = recipe.levels[0].level[kShrinkLevel];
+  recipe.downsample = recipe.levels[0].level[kDownsampleLevel];
   return recipe;
 }
 

@@ -29,8 +29,8 @@ void PrepareLaplaceKernels(int numOctaves, float initBlur, float* kernel) {
   classic::prepared = {numOctaves, initBlur};
   for (int octave = 1; octave <= numOctaves && kernel != nullptr; ++octave) {
     const math::LevelTaps taps = classic::prepared.TapsOf(octave);
-    for (int level = 0; level < math::ClassicLadder::kLevels; ++level) {
-      std::copy_n(taps.level[level].at, math::ClassicLadder::Radius(level) + 1,
+    for (int level = 0; level < math::ClassicLevels::kLevels; ++level) {
+      std::copy_n(taps.level[level].at, math::ClassicLevels::Radius(level) + 1,
                   kernel + 192 * octave + 16 * level);
     }
   }

@@ -13,7 +13,7 @@ namespace cudasift::gpu {
 namespace {
 
 using detail::ExtractJob;
-using device::Frame;
+using device::ImageJob;
 
 constexpr std::size_t kMostPlans = 64;
 
@@ -73,12 +73,12 @@ class GpuExtractor final : public detail::ExtractBackend {
   int BatchSize(const ExtractJob* jobs, int count) const {
     if (count == 1) return 1;
     const ImageView& first = jobs[0].image;
-    const int most = std::min(count, MostFrames(recipe_.options, first.resized_width, first.resized_height));
+    const int most = std::min(count, MostImages(recipe_.options, first.resized_width, first.resized_height));
     // A batch's uploads lie on the GPU together, so the stored size counts too.
     const auto joins = [&](const ExtractJob& job) {
       const ImageView& image = job.image;
       return image.resized_width == first.resized_width && image.resized_height == first.resized_height &&
-             MostFrames(recipe_.options, image.width, image.height) >= most;
+             MostImages(recipe_.options, image.width, image.height) >= most;
     };
     return std::max(1, static_cast<int>(std::find_if_not(jobs, jobs + most, joins) - jobs));
   }
@@ -127,7 +127,7 @@ class GpuExtractor final : public detail::ExtractBackend {
   Buffer arena_;
   Intake intake_;
   std::list<std::pair<BatchShape, Plan>> plans_;  // the most recent first
-  std::array<Frame, device::kMaxFrames> frames_{};
+  std::array<ImageJob, device::kMaxImages> frames_{};
 };
 
 }  // namespace

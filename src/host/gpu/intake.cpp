@@ -50,7 +50,7 @@ void Intake::UploadAll(cudaStream_t stream) {
 }
 
 void Intake::ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream,
-                       device::Frame* frames) {
+                       device::ImageJob* frames) {
   std::size_t bytes = 0;
   for (int i = 0; i < count; ++i) bytes += ResizedBytes(jobs[i].image);
   resized_.Reserve(bytes);
@@ -64,18 +64,18 @@ void Intake::ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t s
     auto* mask = image.mask == nullptr ? nullptr
                                        : reinterpret_cast<std::uint8_t*>(plane.pixels + width * plane.height);
     device::Resize(frames[i], plane, mask).Launch(stream);
-    frames[i] = device::FrameOf(plane);
+    frames[i] = device::ImageJobOf(plane);
     frames[i].region = {mask, width, plane.width, plane.height};
     to += ResizedBytes(image);
   }
 }
 
-void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::Frame* frames) {
-  std::array<const void*, device::kMaxFrames> masks{};
+void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* frames) {
+  std::array<const void*, device::kMaxImages> masks{};
   uploads_.clear();
   for (int i = 0; i < count; ++i) {
     const ImageView& image = jobs[i].image;
-    device::Frame& frame = frames[i];
+    device::ImageJob& frame = frames[i];
     frame = {image.data, image.stride,   math::GainOf(image.white),
              image.type, image.channels, {nullptr, image.mask_stride, image.width, image.height},
              {},         nullptr};

@@ -13,8 +13,8 @@ class Intake {
   explicit Intake(int index) : index_(index) {}
 
   // Queues the copies and the resizing, and fills a frame for each job, but for its output. The frames are
-  // good for what the stream runs before the next call. There are at most kMaxFrames.
-  void Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::Frame* frames);
+  // good for what the stream runs before the next call. There are at most kMaxImages.
+  void Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* frames);
 
   [[nodiscard]] std::size_t Bytes() const { return staging_.Bytes() + resized_.Bytes(); }
 
@@ -29,7 +29,7 @@ class Intake {
 
   void Locate(const Upload& rows, bool read_in_place);
   void UploadAll(cudaStream_t stream);
-  void ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::Frame* frames);
+  void ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* frames);
 
   int index_;
   Buffer staging_;

@@ -33,14 +33,14 @@ std::int64_t BasePixels(const math::PyramidShape& shape) {
 
 }  // namespace
 
-int MostFrames(const Options& options, int width, int height) {
+int MostImages(const Options& options, int width, int height) {
   constexpr std::int64_t kPixelsABatch = 1 << 26;
   constexpr int kFeaturesABatch = 1 << 20;
   if (options.distinctive) return 1;
   const math::PyramidShape shape = math::MakePyramidShape(options, width, height);
   const auto fit = static_cast<int>(
       math::Min<std::int64_t>(kPixelsABatch / BasePixels(shape), kFeaturesABatch / options.max_features));
-  return math::Clamp(fit, 1, math::Min(device::kMaxFrames, device::kMaxTextures / shape.octaves));
+  return math::Clamp(fit, 1, math::Min(device::kMaxImages, device::kMaxTextures / shape.octaves));
 }
 
 Layout::Layout(const Options& options, const BatchShape& shape, const device::Hardware& hardware,
@@ -65,13 +65,13 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
   work.lowest_rank = static_cast<int>(math::Bits(math::Max(options.threshold / 64, 0x1p-16F)) >> 16U);
   work.groups = options.max_orientations > 1 ? math::DivideUp(work.budget, device::kPointsAGroup) : 0;
   if (options.spread) work.grid = math::MakeSpreadGrid(options.max_features, shape.width, shape.height);
-  work.tally_words = math::RoundUp(static_cast<int>(sizeof(device::Tally) / sizeof(int)) + work.groups +
-                                       work.grid.columns * work.grid.rows,
-                                   4);
+  work.counter_words = math::RoundUp(static_cast<int>(sizeof(device::Counters) / sizeof(int)) + work.groups +
+                                         work.grid.columns * work.grid.rows,
+                                     4);
 
   Carver carver(lists);
   carver.Take(work.inputs, frames);
-  carver.Take(work.tallies, frames * work.tally_words);
+  carver.Take(work.counters, frames * work.counter_words);
   carver.Take(work.candidates, frames * work.capacity);
   carver.Take(work.places, frames * work.capacity);
   carver.Take(work.survivors, frames * work.MostSurvivors());

@@ -5,7 +5,7 @@
 namespace cudasift::gpu {
 
 using device::DescribeStep;
-using device::Frame;
+using device::ImageJob;
 using device::Kernel;
 
 Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware)
@@ -17,7 +17,7 @@ Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardw
   }
 }
 
-Kernel Plan::First(const Frame* frames) const {
+Kernel Plan::First(const ImageJob* frames) const {
   return device::LowPass(layout_.work, recipe_.low_pass, recipe_.options.upscale, frames);
 }
 
@@ -25,10 +25,10 @@ Kernel Plan::Describing(DescribeStep step, const device::Trial& trial) const {
   return device::Describe(layout_.work, recipe_.options, handles_.data(), step, trial, hardware_);
 }
 
-void Plan::VisitPyramid(const Frame* frames, const Visit& visit) const {
+void Plan::VisitPyramid(const ImageJob* frames, const Visit& visit) const {
   visit("low pass", First(frames));
   for (int octave = 1; octave < layout_.work.octaves; ++octave) {
-    visit("shrink", device::Shrink(layout_.work, recipe_, octave));
+    visit("shrink", device::Downsample(layout_.work, recipe_, octave));
   }
 }
 
@@ -53,15 +53,15 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
 
 // Detection blurs the next base anyway. Taking it from there spares a pass, but the smaller octaves have to
 // wait, which pays only while the next is large enough to hide them.
-bool Plan::ShrinksInDetection(int octave) const {
+bool Plan::DownsamplesInDetection(int octave) const {
   constexpr std::int64_t kLeastPixels = 6000000;
   const device::Workspace& work = layout_.work;
-  return recipe_.ladder != math::Ladder::kClassic && octave + 1 < work.octaves &&
+  return recipe_.scale_levels != math::ScaleLevels::kClassic && octave + 1 < work.octaves &&
          std::int64_t{work.frames} * work.bases[octave].width * work.bases[octave].height >= kLeastPixels;
 }
 
 // Node by node and not by capture, which another thread's cudaDeviceSynchronize would break.
-void Plan::Build(const Frame* frames) {
+void Plan::Build(const ImageJob* frames) {
   cudaGraph_t graph = nullptr;
   CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
   graph_.reset(graph);
@@ -77,13 +77,13 @@ void Plan::Build(const Frame* frames) {
 
   cudaGraphNode_t last = first_ = First(frames).AddTo(graph, false);
   int top = 0;
-  for (; ShrinksInDetection(top); ++top) last = add(last, detect({top, top + 1, true}), top > 0);
+  for (; DownsamplesInDetection(top); ++top) last = add(last, detect({top, top + 1, true}), top > 0);
 
   // The smaller bases are made while the largest that is left is searched.
   cudaGraphNode_t fork = last;
   const bool forks = top + 1 < work.octaves;
   for (int octave = top + 1; octave < work.octaves; ++octave)
-    last = add(last, device::Shrink(work, recipe_, octave), octave > top + 1, true);
+    last = add(last, device::Downsample(work, recipe_, octave), octave > top + 1, true);
   last = add(last, detect({forks ? top + 1 : top, work.octaves}), false);
   cudaGraphNode_t beside = forks ? add(fork, detect({top, top + 1}), top > 0) : nullptr;
 
@@ -100,7 +100,7 @@ void Plan::Build(const Frame* frames) {
   instance_.reset(instance);
 }
 
-void Plan::Extract(const Frame* frames, cudaStream_t stream) {
+void Plan::Extract(const ImageJob* frames, cudaStream_t stream) {
   if (instance_) {
     First(frames).Replace(instance_.get(), first_);
   } else {
@@ -112,12 +112,12 @@ void Plan::Extract(const Frame* frames, cudaStream_t stream) {
   device::Check(status, "cudaGraphLaunch");
 }
 
-void Plan::Describe(const Frame& frame, Frames frames, cudaStream_t stream) const {
+void Plan::Describe(const ImageJob& frame, Frames frames, cudaStream_t stream) const {
   VisitPyramid(&frame, [&](const char* /*stage*/, const Kernel& kernel) { kernel.Launch(stream); });
   Describing(frames == Frames::kKeep ? DescribeStep::kGiven : DescribeStep::kGivenPositions).Launch(stream);
 }
 
-std::vector<StageTime> Plan::Profile(const Frame& frame, cudaStream_t stream) const {
+std::vector<StageTime> Plan::Profile(const ImageJob& frame, cudaStream_t stream) const {
   std::vector<StageTime> times;
   std::vector<Event> marks;
   const auto mark = [&] {

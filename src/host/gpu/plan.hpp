@@ -16,22 +16,22 @@ class Plan {
  public:
   Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware);
 
-  void Extract(const device::Frame* frames, cudaStream_t stream);
+  void Extract(const device::ImageJob* frames, cudaStream_t stream);
 
   // Describes the keypoints that the frame's output holds.
-  void Describe(const device::Frame& frame, Frames frames, cudaStream_t stream) const;
+  void Describe(const device::ImageJob& frame, Frames frames, cudaStream_t stream) const;
 
   // Extracts without the graph, and waits.
-  std::vector<StageTime> Profile(const device::Frame& frame, cudaStream_t stream) const;
+  std::vector<StageTime> Profile(const device::ImageJob& frame, cudaStream_t stream) const;
 
  private:
   using Visit = std::function<void(const char* stage, const device::Kernel& kernel)>;
-  [[nodiscard]] device::Kernel First(const device::Frame* frames) const;
+  [[nodiscard]] device::Kernel First(const device::ImageJob* frames) const;
   [[nodiscard]] device::Kernel Describing(device::DescribeStep step, const device::Trial& trial = {}) const;
-  void VisitPyramid(const device::Frame* frames, const Visit& visit) const;
+  void VisitPyramid(const device::ImageJob* frames, const Visit& visit) const;
   void VisitAfterDetection(const Visit& visit) const;
-  [[nodiscard]] bool ShrinksInDetection(int octave) const;
-  void Build(const device::Frame* frames);
+  [[nodiscard]] bool DownsamplesInDetection(int octave) const;
+  void Build(const device::ImageJob* frames);
 
   math::Recipe recipe_;
   Layout layout_;

@@ -59,7 +59,7 @@ void Extract(const Points& out, const CudaImage& image, int octaves, float blur,
   if (out.capacity <= 0) return;
 
   auto* summary = reinterpret_cast<math::Summary*>(context->HostScratch(sizeof(math::Summary)));
-  device::Frame frame = device::FrameOf(plane);
+  device::ImageJob frame = device::ImageJobOf(plane);
   frame.sift_points = out.device;
   frame.out.summary.resident = summary;
   PlanFor(*context, options, {plane.width, plane.height, 1}, context.Find(arena))

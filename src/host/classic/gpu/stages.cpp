@@ -42,7 +42,7 @@ void Filter(const CudaImage& result, const CudaImage& source, float sigma, bool 
   device::Workspace work{};
   work.frames = 1;
   work.bases[0] = Target(result, zoom * from.width, zoom * from.height);
-  const device::Frame frame = device::FrameOf(from);
+  const device::ImageJob frame = device::ImageJobOf(from);
   Run(context, device::LowPass(work, math::Gaussian(sigma, 4), upscale, &frame));
 }
 
@@ -248,9 +248,9 @@ double ScaleDown(CudaImage& res, CudaImage& src, float variance) {
     work.bases[0] = classic::PlaneOf(src);
     work.bases[1] = classic::Target(res, src.width / 2, src.height / 2);
     math::Recipe recipe{};
-    recipe.ladder = math::Ladder::kClassic;
-    recipe.shrink = math::Gaussian(std::sqrt(double{variance}), math::ClassicLadder::kShrinkRadius);
-    classic::Run(context, device::Shrink(work, recipe, 1));
+    recipe.scale_levels = math::ScaleLevels::kClassic;
+    recipe.downsample = math::Gaussian(std::sqrt(double{variance}), math::ClassicLevels::kDownsampleRadius);
+    classic::Run(context, device::Downsample(work, recipe, 1));
   });
 }
 

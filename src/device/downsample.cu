@@ -19,7 +19,7 @@ struct Job {
 };
 
 template <int kRadius, int kRows>
-__global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kThreads) DownsampleTiles(const __grid_constant__ Job job) {
   constexpr int kHalo = Halo(kRadius);
   __shared__ alignas(16) float tile[kRows][kThreads + 4];
   Plane from = job.from;
@@ -60,17 +60,17 @@ __global__ void __launch_bounds__(kThreads) ShrinkTiles(const __grid_constant__ 
 
 }  // namespace
 
-Kernel Shrink(const Workspace& work, const math::Recipe& recipe, int octave) {
-  const Job job{work.bases[octave - 1], work.bases[octave], work.pyramid_floats, recipe.shrink};
+Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave) {
+  const Job job{work.bases[octave - 1], work.bases[octave], work.pyramid_floats, recipe.downsample};
   // Tall tiles read less twice, and short ones fill the GPU sooner.
   const bool large = std::int64_t{work.frames} * job.to.width * job.to.height > 400000;
-  return math::WithLadder(recipe.ladder, [&](auto ladder) {
-    constexpr int kRadius = decltype(ladder)::kShrinkRadius;
+  return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
+    constexpr int kRadius = decltype(scale_levels)::kDownsampleRadius;
     const int rows = large ? 16 : 8;
     const dim3 blocks(math::DivideUp(job.to.width, Width(kRadius)), math::DivideUp(job.to.height, rows),
                       work.frames);
-    return Kernel("shrink", large ? ShrinkTiles<kRadius, 16> : ShrinkTiles<kRadius, 8>, blocks, kThreads,
-                  job);
+    return Kernel("shrink", large ? DownsampleTiles<kRadius, 16> : DownsampleTiles<kRadius, 8>, blocks,
+                  kThreads, job);
   });
 }
 

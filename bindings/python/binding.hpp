@@ -1,0 +1,74 @@
+// What the parts of cudasift._core share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+#include <type_traits>
+
+#include "cudasift/sift.hpp"
+
+namespace cudasift::python {
+
+namespace nb = nanobind;
+
+// Addresses and streams are integers on the Python side.
+using Address = std::uintptr_t;
+using Array = nb::ndarray<nb::ro>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+template <class T>
+const T* At(Address address) {
+  return reinterpret_cast<const T*>(address);
+}
+inline Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+inline Stream ToStream(Address stream) { return reinterpret_cast<Stream>(stream); }
+
+// Without the GIL, two threads could enter one worker.
+template <class Worker>
+struct Shared {
+  template <class... Arguments>
+  explicit Shared(const Arguments&... arguments) : worker(arguments...) {}
+  Worker worker;
+  std::mutex mutex;
+};
+
+template <class Worker, class Work>
+auto With(Shared<Worker>& shared, const Work& work) {
+  const nb::gil_scoped_release unlocked;
+  const std::lock_guard lock(shared.mutex);
+  return work(shared.worker);
+}
+
+template <class Worker>
+nb::class_<Shared<Worker>> BindWorker(nb::module_& module, const char* name) {
+  return nb::class_<Shared<Worker>>(module, name)
+      .def(
+          "get_stream",
+          [](Shared<Worker>& self) { return With(self, [](Worker& w) { return AddressOf(w.GetStream()); }); })
+      .def("set_stream", [](Shared<Worker>& self, Address stream) {
+        With(self, [&](Worker& w) { w.SetStream(ToStream(stream)); });
+      });
+}
+
+// Each result gives the addresses of its arrays, on the host or on its GPU.
+template <class R, class Addresses>
+nb::class_<R> BindResult(nb::module_& module, const char* name, Addresses addresses) {
+  return nb::class_<R>(module, name)
+      .def("gpu", [](const R& self) { return self.GetDevice().Index(); })
+      .def("size", &R::Size, Unlocked())
+      .def("order_before", [](const R& self, Address stream) { self.OrderBefore(ToStream(stream)); })
+      .def("addresses", addresses, Unlocked());
+}
+
+void BindMatching(nb::module_& module);
+
+}  // namespace cudasift::python

@@ -42,12 +42,13 @@ int32_t cudasift_gpu_count() { return GpuCount(); }
 
 cudasift_status cudasift_query_device(int32_t device, cudasift_device_info* info) {
   return Guarded([&] {
-    Sized(info, "info");
+    CheckedSize(info, "info");
     const Device chosen = ToDevice(device);
     const DeviceInfo found = QueryDevice(chosen);
-    *info = {info->size, FromDevice(chosen), found.compute_major, found.compute_minor, found.memory_bytes, {},
-             {}};
-    found.name.copy(info->name, sizeof info->name - 1);
-    if (device == CUDASIFT_DEVICE_AUTO) WhyNoGpu().copy(info->why_no_gpu, sizeof info->why_no_gpu - 1);
+    cudasift_device_info whole{
+        0, FromDevice(chosen), found.compute_major, found.compute_minor, found.memory_bytes, {}, {}};
+    found.name.copy(whole.name, sizeof whole.name - 1);
+    if (device == CUDASIFT_DEVICE_AUTO) WhyNoGpu().copy(whole.why_no_gpu, sizeof whole.why_no_gpu - 1);
+    Write(info, "info", whole);
   });
 }

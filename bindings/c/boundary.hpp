@@ -1,6 +1,7 @@
 // What every function of the C API does at its edge: checks its pointers, and lets no exception through.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <new>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "cudasift/c_api.h"
 #include "cudasift/sift.hpp"
+#include "sized.hpp"
 
 struct cudasift_features {
   cudasift::Features value;
@@ -29,21 +31,6 @@ cudasift_status Guarded(const Work& work) noexcept {
   } catch (const std::exception& error) {
     return Fail(CUDASIFT_SYSTEM_ERROR, error.what());
   }
-}
-
-template <class T>
-T& Require(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error(ErrorCode::kInvalidArgument, std::string(name) + " is null");
-  return *pointer;
-}
-
-// A struct that leads with its size.
-template <class T>
-T& Sized(T* pointer, const char* name) {
-  if (Require(pointer, name).size == sizeof(T)) return *pointer;
-  throw Error(ErrorCode::kInvalidArgument, std::string("the size of ") + name + " is " +
-                                               std::to_string(pointer->size) +
-                                               ", but this library knows only " + std::to_string(sizeof(T)));
 }
 
 // Sets a handle to null, and then to what `make` returns.

@@ -56,12 +56,17 @@ void CopyOptions(const From& from, To& to) {
 
 Options ToOptions(const cudasift_options* options) {
   Options converted;
-  if (options != nullptr) CopyOptions(Sized(options, "options"), converted);
+  if (options != nullptr) CopyOptions(Read(options, "options"), converted);
   return converted;
 }
 
-ImageView ToView(const cudasift_image* pointer) {
-  const cudasift_image& image = Sized(pointer, "image");
+cudasift_options FromOptions(const Options& options) {
+  cudasift_options converted{};
+  CopyOptions(options, converted);
+  return converted;
+}
+
+ImageView ToView(const cudasift_image& image) {
   return {image.data,
           image.width,
           image.height,
@@ -77,8 +82,9 @@ ImageView ToView(const cudasift_image* pointer) {
 }
 
 std::vector<ImageView> ToViews(const cudasift_image* images, int count) {
-  std::vector<ImageView> views(count);
-  for (int i = 0; i < count; ++i) views[i] = ToView(images + i);
+  const std::vector<cudasift_image> wholes = ReadArray(images, count, "images");
+  std::vector<ImageView> views(wholes.size());
+  std::transform(wholes.begin(), wholes.end(), views.begin(), ToView);
   return views;
 }
 
@@ -86,7 +92,7 @@ std::vector<ImageView> ToViews(const cudasift_image* images, int count) {
 
 cudasift_status cudasift_options_init(cudasift_options* options, const char* preset) {
   return Guarded([&] {
-    CopyOptions(PresetOptions(ParsePreset(&Require(preset, "preset"))), Sized(options, "options"));
+    Write(options, "options", FromOptions(PresetOptions(ParsePreset(&Require(preset, "preset")))));
   });
 }
 
@@ -108,13 +114,9 @@ cudasift_status cudasift_features_on_host(const cudasift_features* features,
                                           cudasift_feature_arrays* arrays) {
   return Guarded([&] {
     const Features& value = Require(features, "features").value;
-    Sized(arrays, "arrays") = {sizeof *arrays,
-                               FromKeypoints(value.Keypoints()),
-                               value.Descriptors(),
-                               value.FloatDescriptors(),
-                               nullptr,
-                               value.Size(),
-                               FromDevice(value.GetDevice())};
+    Write(arrays, "arrays",
+          {0, FromKeypoints(value.Keypoints()), value.Descriptors(), value.FloatDescriptors(), nullptr,
+           value.Size(), FromDevice(value.GetDevice())});
   });
 }
 
@@ -123,13 +125,9 @@ cudasift_status cudasift_features_on_gpu(const cudasift_features* features, cuda
   return Guarded([&] {
     const Features& value = Require(features, "features").value;
     value.OrderBefore(stream);
-    Sized(arrays, "arrays") = {sizeof *arrays,
-                               FromKeypoints(value.DeviceKeypoints()),
-                               value.DeviceDescriptors(),
-                               value.DeviceFloatDescriptors(),
-                               value.DeviceSize(),
-                               0,
-                               FromDevice(value.GetDevice())};
+    Write(arrays, "arrays",
+          {0, FromKeypoints(value.DeviceKeypoints()), value.DeviceDescriptors(),
+           value.DeviceFloatDescriptors(), value.DeviceSize(), 0, FromDevice(value.GetDevice())});
   });
 }
 
@@ -153,10 +151,9 @@ cudasift_status cudasift_extractor_query(const cudasift_extractor* extractor, cu
                                          cudasift_options* options) {
   return Guarded([&] {
     const Extractor& value = Require(extractor, "extractor").value;
-    if (options != nullptr) CopyOptions(value.GetOptions(), Sized(options, "options"));
+    if (options != nullptr) Write(options, "options", FromOptions(value.GetOptions()));
     if (info == nullptr) return;
-    Sized(info, "info") = {sizeof *info, value.GetStream(), value.ScratchBytes(),
-                           FromDevice(value.GetDevice())};
+    Write(info, "info", {0, value.GetStream(), value.ScratchBytes(), FromDevice(value.GetDevice())});
   });
 }
 
@@ -182,7 +179,8 @@ cudasift_status cudasift_describe(cudasift_extractor* extractor, const cudasift_
                                   cudasift_features** features) {
   return Create(features, [&] {
     return Require(extractor, "extractor")
-        .value.Describe(ToView(image), ToKeypoints(keypoints), count, static_cast<Frames>(frames));
+        .value.Describe(ToView(Read(image, "image")), ToKeypoints(keypoints), count,
+                        static_cast<Frames>(frames));
   });
 }
 
@@ -192,7 +190,8 @@ cudasift_status cudasift_profile(cudasift_extractor* extractor, const cudasift_i
     Require(count, "count") = 0;
     Require(stages, "stages");
     if (capacity < 0) throw Error(ErrorCode::kInvalidArgument, "the capacity is negative");
-    for (const StageTime& stage : Require(extractor, "extractor").value.Profile(ToView(image))) {
+    for (const StageTime& stage :
+         Require(extractor, "extractor").value.Profile(ToView(Read(image, "image")))) {
       if (*count == capacity) return;
       cudasift_stage_time& out = stages[(*count)++];
       out = {{}, stage.microseconds};
@@ -204,8 +203,7 @@ cudasift_status cudasift_profile(cudasift_extractor* extractor, const cudasift_i
 cudasift_status cudasift_split_options_init(cudasift_split_options* options) {
   const SplitOptions defaults;
   return Guarded([&] {
-    Sized(options, "options") = {sizeof *options, defaults.strips, defaults.max_scale,
-                                 static_cast<int>(defaults.driver)};
+    Write(options, "options", {0, defaults.strips, defaults.max_scale, static_cast<int>(defaults.driver)});
   });
 }
 
@@ -218,8 +216,10 @@ cudasift_status cudasift_extract_split(const cudasift_image* image, const int32_
     std::transform(&Require(devices, "devices"), devices + device_count, std::back_inserter(listed),
                    ToDevice);
     SplitOptions how;
-    if (split != nullptr)
-      how = {Sized(split, "split").strips, split->max_scale, static_cast<Driver>(split->driver)};
-    return ExtractSplit(ToView(image), listed, ToOptions(options), how);
+    if (split != nullptr) {
+      const cudasift_split_options given = Read(split, "split");
+      how = {given.strips, given.max_scale, static_cast<Driver>(given.driver)};
+    }
+    return ExtractSplit(ToView(Read(image, "image")), listed, ToOptions(options), how);
   });
 }

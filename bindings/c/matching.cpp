@@ -24,12 +24,14 @@ const cudasift_pair* FromPairs(const Match* pairs) { return reinterpret_cast<con
 
 MatchOptions ToOptions(const cudasift_match_options* options) {
   if (options == nullptr) return {};
-  return {Sized(options, "options").ratio, options->max_distance, options->mutual != 0};
+  const cudasift_match_options given = Read(options, "options");
+  return {given.ratio, given.max_distance, given.mutual != 0};
 }
 
 RansacOptions ToOptions(const cudasift_ransac_options* options) {
   if (options == nullptr) return {};
-  return {Sized(options, "options").threshold, options->hypotheses, options->min_inliers, options->seed};
+  const cudasift_ransac_options given = Read(options, "options");
+  return {given.threshold, given.hypotheses, given.min_inliers, given.seed};
 }
 
 }  // namespace
@@ -43,7 +45,7 @@ void cudasift_matcher_destroy(cudasift_matcher* matcher) { delete matcher; }
 cudasift_status cudasift_matcher_query(const cudasift_matcher* matcher, cudasift_worker_info* info) {
   return Guarded([&] {
     const Matcher& value = Require(matcher, "matcher").value;
-    Sized(info, "info") = {sizeof *info, value.GetStream(), 0, FromDevice(value.GetDevice())};
+    Write(info, "info", {0, value.GetStream(), 0, FromDevice(value.GetDevice())});
   });
 }
 
@@ -54,8 +56,7 @@ cudasift_status cudasift_matcher_set_stream(cudasift_matcher* matcher, cudasift_
 cudasift_status cudasift_match_options_init(cudasift_match_options* options) {
   const MatchOptions defaults;
   return Guarded([&] {
-    Sized(options, "options") = {sizeof *options, defaults.ratio, defaults.max_distance,
-                                 defaults.mutual ? 1 : 0};
+    Write(options, "options", {0, defaults.ratio, defaults.max_distance, defaults.mutual ? 1 : 0});
   });
 }
 
@@ -85,8 +86,9 @@ cudasift_status cudasift_match_guided(cudasift_matcher* matcher, const cudasift_
                                       const cudasift_features* b, const cudasift_guide* guide,
                                       const cudasift_match_options* options, cudasift_matches** matches) {
   return Create(matches, [&] {
-    Guide converted{static_cast<Model>(Sized(guide, "guide").model), {}, guide->threshold};
-    std::copy_n(guide->matrix, converted.matrix.size(), converted.matrix.begin());
+    const cudasift_guide given = Read(guide, "guide");
+    Guide converted{static_cast<Model>(given.model), {}, given.threshold};
+    std::copy_n(given.matrix, converted.matrix.size(), converted.matrix.begin());
     return Require(matcher, "matcher")
         .value.MatchGuided(Require(a, "a").value, Require(b, "b").value, converted, ToOptions(options));
   });
@@ -95,8 +97,9 @@ cudasift_status cudasift_match_guided(cudasift_matcher* matcher, const cudasift_
 cudasift_status cudasift_matches_on_host(const cudasift_matches* matches, cudasift_match_arrays* arrays) {
   return Guarded([&] {
     const Matches& value = Require(matches, "matches").value;
-    Sized(arrays, "arrays") = {sizeof *arrays, FromPairs(value.Pairs()),     value.Distances(), nullptr,
-                               value.Size(),   FromDevice(value.GetDevice())};
+    Write(arrays, "arrays",
+          {0, FromPairs(value.Pairs()), value.Distances(), nullptr, value.Size(),
+           FromDevice(value.GetDevice())});
   });
 }
 
@@ -105,12 +108,9 @@ cudasift_status cudasift_matches_on_gpu(const cudasift_matches* matches, cudasif
   return Guarded([&] {
     const Matches& value = Require(matches, "matches").value;
     value.OrderBefore(stream);
-    Sized(arrays, "arrays") = {sizeof *arrays,
-                               FromPairs(value.DevicePairs()),
-                               value.DeviceDistances(),
-                               value.DeviceSize(),
-                               0,
-                               FromDevice(value.GetDevice())};
+    Write(arrays, "arrays",
+          {0, FromPairs(value.DevicePairs()), value.DeviceDistances(), value.DeviceSize(), 0,
+           FromDevice(value.GetDevice())});
   });
 }
 
@@ -126,8 +126,8 @@ void cudasift_matches_destroy(cudasift_matches* matches) { delete matches; }
 cudasift_status cudasift_ransac_options_init(cudasift_ransac_options* options) {
   const RansacOptions defaults;
   return Guarded([&] {
-    Sized(options, "options") = {sizeof *options, defaults.threshold, defaults.hypotheses,
-                                 defaults.min_inliers, defaults.seed};
+    Write(options, "options",
+          {0, defaults.threshold, defaults.hypotheses, defaults.min_inliers, defaults.seed});
   });
 }
 
@@ -152,10 +152,11 @@ cudasift_status cudasift_geometry_on_host(const cudasift_geometry* geometry,
                                           cudasift_geometry_arrays* arrays) {
   return Guarded([&] {
     const Geometry& value = Require(geometry, "geometry").value;
-    Sized(arrays, "arrays") = {sizeof *arrays, value.Inliers(),     {},
-                               value.Size(),   value.InlierCount(), FromDevice(value.GetDevice())};
+    cudasift_geometry_arrays whole{
+        0, value.Inliers(), {}, value.Size(), value.InlierCount(), FromDevice(value.GetDevice())};
     if (const std::optional<Matrix3> matrix = value.Matrix())
-      std::copy(matrix->begin(), matrix->end(), arrays->matrix);
+      std::copy(matrix->begin(), matrix->end(), whole.matrix);
+    Write(arrays, "arrays", whole);
   });
 }
 
@@ -164,8 +165,7 @@ cudasift_status cudasift_geometry_on_gpu(const cudasift_geometry* geometry, cuda
   return Guarded([&] {
     const Geometry& value = Require(geometry, "geometry").value;
     value.OrderBefore(stream);
-    Sized(arrays, "arrays") = {
-        sizeof *arrays, value.DeviceInliers(), {}, 0, 0, FromDevice(value.GetDevice())};
+    Write(arrays, "arrays", {0, value.DeviceInliers(), {}, 0, 0, FromDevice(value.GetDevice())});
   });
 }
 

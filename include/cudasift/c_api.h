@@ -5,7 +5,10 @@
  * pointer, a wrong size or a value out of range is CUDASIFT_INVALID_ARGUMENT. No failure leaves a handle to
  * destroy, and every handle still works after one.
  *
- * Structs. Set `size` to sizeof the struct before any call sees it, the _init functions too.
+ * Structs. Set `size` to sizeof the struct before any call sees it, the _init functions too, and in each
+ * element of an array. Structs grow at their end. The library takes the size of every earlier release: fields
+ * past it count as 0, and are never written. An unnamed `int32_t : 32` fills what would be tail padding, so
+ * that no later field lies in bytes that an earlier program left unset.
  *
  * Ownership. Each handle that a function gives out is the caller's to destroy, in any order. Arguments are
  * borrowed for the call, unless its comment says more.
@@ -103,6 +106,7 @@ typedef struct cudasift_options {
   int32_t norm;             /* CUDASIFT_NORM_ */
   int32_t descriptors;      /* CUDASIFT_DESCRIPTORS_ */
   int32_t memory;           /* CUDASIFT_MEMORY_ */
+  int32_t : 32;
 } cudasift_options;
 
 /* Fills in the preset "fast", "quality", "precise", "standard" or "classic". */
@@ -199,6 +203,7 @@ typedef struct cudasift_worker_info {
   cudasift_stream stream;
   size_t scratch_bytes; /* an extractor's, on its device; 0 for a matcher */
   int32_t device;
+  int32_t : 32;
 } cudasift_worker_info;
 
 /* Fills `info` and `options`; either may be null. */
@@ -241,6 +246,7 @@ typedef struct cudasift_split_options {
   int32_t strips;  /* 0 to 8192; 0 for one a device */
   float max_scale; /* 1 to 1000 */
   int32_t driver;  /* CUDASIFT_DRIVER_ */
+  int32_t : 32;
 } cudasift_split_options;
 
 /* Fills in the defaults. */
@@ -271,6 +277,7 @@ typedef struct cudasift_match_options {
   float ratio;        /* 0 to 1; 0 skips the test */
   float max_distance; /* 0 for no limit */
   int32_t mutual;     /* a switch */
+  int32_t : 32;
 } cudasift_match_options;
 
 /* Fills in the defaults, which null options stand for too. */
@@ -352,6 +359,7 @@ typedef struct cudasift_geometry_arrays {
   int32_t count;
   int32_t inlier_count; /* 0 without a model */
   int32_t device;
+  int32_t : 32;
 } cudasift_geometry_arrays;
 
 /* As those of the features. */

@@ -127,6 +127,16 @@ static void TestErrors(cudasift_extractor* extractor) {
   CHECK(cudasift_matcher_create(cudasift_gpu_count(), &matcher) == CUDASIFT_NO_DEVICE);
 }
 
+static void TestSizes(cudasift_extractor* extractor) {
+  cudasift_image images[2] = {views[0], views[1]};
+  cudasift_features* features[2];
+  cudasift_match_options options = {.size = sizeof options + sizeof(size_t)};
+  CHECK(cudasift_match_options_init(&options) == CUDASIFT_INVALID_ARGUMENT && options.ratio == 0);
+  images[1].size = 0;
+  CHECK(cudasift_extract(extractor, images, 2, features) == CUDASIFT_INVALID_ARGUMENT);
+  CHECK(strstr(cudasift_last_error(), "images[1]") != NULL);
+}
+
 int main(void) {
   const int device = TestDevice();
   SIZED(cudasift_options, options);
@@ -142,6 +152,7 @@ int main(void) {
   options.max_features = 300;
   OK(cudasift_extractor_create(&options, device, &extractor));
   TestErrors(extractor);
+  TestSizes(extractor);
   OK(cudasift_extract(extractor, views, 1, &features[2]));
   OK(cudasift_extractor_set_stream(extractor, NULL));
   OK(cudasift_extract_async(extractor, views, 2, features));

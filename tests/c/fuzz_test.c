@@ -46,10 +46,17 @@ static cudasift_options WildOptions(void) {
 }
 
 static void FuzzMatching(cudasift_matcher* matcher, cudasift_features* a, cudasift_features* b) {
-  const cudasift_match_options options = {Size(sizeof options), Real(0.8F), Real(0), Whole(1)};
-  const cudasift_ransac_options ransac = {Size(sizeof ransac), Real(0), Whole(64), Whole(4), Random()};
-  const cudasift_guide guide = {
-      Size(sizeof guide), {Real(1), 0, Real(0), 0, 1, 0, Real(0), 0, Real(1)}, Whole(0), Real(0)};
+  const cudasift_match_options options = {
+      .size = Size(sizeof options), .ratio = Real(0.8F), .max_distance = Real(0), .mutual = Whole(1)};
+  const cudasift_ransac_options ransac = {.size = Size(sizeof ransac),
+                                          .threshold = Real(0),
+                                          .hypotheses = Whole(64),
+                                          .min_inliers = Whole(4),
+                                          .seed = Random()};
+  const cudasift_guide guide = {.size = Size(sizeof guide),
+                                .matrix = {Real(1), 0, Real(0), 0, 1, 0, Real(0), 0, Real(1)},
+                                .model = Whole(0),
+                                .threshold = Real(0)};
   SIZED(cudasift_geometry_arrays, found);
   cudasift_matches* matches = NULL;
   cudasift_geometry* geometries[2];
@@ -82,19 +89,18 @@ int main(int argc, char** argv) {
   for (long round = 0; round < rounds; ++round) {
     const cudasift_options options = WildOptions();
     const int resized = Random() % 4 == 0 ? 33 : 0;
-    const cudasift_image image = {Size(sizeof image),
-                                  MAYBE(memory),
-                                  Whole(SIDE) % (SIDE + 1),
-                                  Whole(SIDE) % (SIDE + 1),
-                                  Size(4 * SIDE),
-                                  Whole(0),
-                                  Whole(0),
-                                  Real(0),
-                                  Whole(0),
-                                  NULL,
-                                  Size(0),
-                                  Whole(resized) % 200,
-                                  Whole(resized) % 200};
+    const cudasift_image image = {.size = Size(sizeof image),
+                                  .data = MAYBE(memory),
+                                  .width = Whole(SIDE) % (SIDE + 1),
+                                  .height = Whole(SIDE) % (SIDE + 1),
+                                  .stride = Size(4 * SIDE),
+                                  .type = Whole(0),
+                                  .channels = Whole(0),
+                                  .white = Real(0),
+                                  .read_in_place = Whole(0),
+                                  .mask_stride = Size(0),
+                                  .resized_width = Whole(resized) % 200,
+                                  .resized_height = Whole(resized) % 200};
     const cudasift_keypoint point = {Real(20), Real(20), Real(2), Real(0), Real(0), {Real(1), Real(0), 0, 1},
                                      0};
     cudasift_extractor* extractor = NULL;

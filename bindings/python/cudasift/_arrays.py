@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._frameworks import Loan
 
 # numpy's, or that of the library whose image went in.
 Array = Any
@@ -58,7 +60,11 @@ def library_of(array: Array) -> FromDlpack | None:
 def on_host(array: Array) -> Array:
     if gpu_of(array) < 0:
         return np.asarray(array.detach() if hasattr(array, "detach") else array)
-    return array.get() if hasattr(array, "get") else array.detach().cpu().numpy()
+    if hasattr(array, "detach"):  # PyTorch and CuPy refuse to be copied by numpy
+        return array.detach().cpu().numpy()
+    if hasattr(array, "get"):
+        return array.get()
+    return np.asarray(array) if hasattr(array, "__array__") else np.from_dlpack(array, device="cpu")
 
 
 class Borrowed:
@@ -90,6 +96,9 @@ class Borrowed:
         self._owner = _core.Borrowed(array if self.gpu < 0 else _export(array, self.gpu, stream))
         self.address, self.shape, strides, kind, bits = self._owner.layout()
         self.dtype = f"{_KINDS[kind]}{bits}" if kind in _KINDS else "bool"
+        if 0 in self.shape:  # its strides mean nothing
+            self.row_bytes = 0
+            return True
         packed = 1
         for size, stride in zip(self.shape[:0:-1], strides[:0:-1], strict=True):
             if size > 1 and stride != packed:
@@ -116,11 +125,10 @@ def rows(
 class GpuArray:
     """Part of a result in GPU memory, for any library's from_dlpack."""
 
-    def __init__(
-        self, owner: "_core.Result", address: int, shape: list[int], strides: list[int], dtype: str
-    ) -> None:
-        self._owner = owner
-        self._view = (address, owner.gpu(), shape, strides, dtype)
+    def __init__(self, loan: Loan, address: int, shape: list[int], strides: list[int], dtype: str) -> None:
+        self._loan = loan
+        self._owner = loan.result
+        self._view = (address, self._owner.gpu(), shape, strides, dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _CUDA, self._owner.gpu()
@@ -137,7 +145,7 @@ class GpuArray:
             raise BufferError("cudasift hands out its arrays only where they are")
         if stream != _UNORDERED:
             self._owner.order_before(stream or DEFAULT_STREAM)
-        return _core.view(self._owner, *self._view)
+        return _core.view(self._loan, *self._view)
 
 
 class Result:
@@ -162,6 +170,10 @@ class Result:
         """Returns once the values are computed."""
         self._result.size()
 
+    @cached_property
+    def _loan(self) -> Loan:
+        return Loan(self._result)
+
     def _array(
         self,
         which: int,
@@ -182,4 +194,4 @@ class Result:
         address = self._result.addresses(library is not None)[which] + first * np.dtype(dtype).itemsize
         if library is None:
             return _core.view(self._result, address, -1, sizes, strides, dtype).copy()
-        return library(GpuArray(self._result, address, sizes, strides, dtype))
+        return library(GpuArray(self._loan, address, sizes, strides, dtype))

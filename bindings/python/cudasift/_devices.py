@@ -1,9 +1,10 @@
-"""Where work runs: "auto", "cpu", or a GPU as 0, "0", "cuda:0" or PyTorch's device."""
+"""Where work runs: "auto", "cpu", or a GPU as 0, "0", "cuda:0" or PyTorch's device. "cuda" is the
+current GPU of PyTorch or CuPy."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from . import _arrays, _checks, _core
+from . import _arrays, _checks, _core, _frameworks
 
 DeviceLike = Any
 
@@ -17,9 +18,14 @@ class DeviceInfo:
     compute_capability: tuple[int, int]
 
 
-def resolve(device: DeviceLike, threads: int = 0) -> _core.Device:
+def pinned(device: DeviceLike) -> str:
+    """A name that means the same device whichever GPU is current later."""
     text = str(device)
-    found = _core.Device.parse("0" if text == "cuda" else text.removeprefix("cuda:"))
+    return str(_frameworks.current_gpu()) if text == "cuda" else text.removeprefix("cuda:")
+
+
+def resolve(device: DeviceLike, threads: int = 0) -> _core.Device:
+    found = _core.Device.parse(pinned(device))
     return found if found.index >= 0 else _core.Device.cpu(_checks.integer("threads", threads))
 
 

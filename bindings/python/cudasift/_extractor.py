@@ -4,11 +4,15 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from . import _arrays, _checks, _core, _devices
+from . import _arrays, _batches, _checks, _core, _devices
 from ._arrays import Array
 from ._features import Features, wrap
 from ._image import BorrowedImage, Image
 from ._options import Options, Preset, changed, to_core
+
+# The pixels of one call within a batch: a fraction of a second. Each image also has a fixed cost.
+_CPU_PIXELS, _GPU_PIXELS = 1 << 20, 1 << 28
+_LEAST_PIXELS = 1 << 14
 
 
 def _finish(features: _core.Features, _image: BorrowedImage) -> None:
@@ -62,7 +66,10 @@ class Extractor(_devices.Worker):
 
     def extract_batch(self, images: Iterable[Image | Array], *, wait: bool = True) -> list[Features]:
         """The same for images of any sizes. Neighbours of one size share their launches."""
-        return self._extract([self._borrow(image) for image in images], wait)
+        borrowed = [self._borrow(image) for image in images]
+        budget = _CPU_PIXELS if self._gpu < 0 else _GPU_PIXELS
+        parts = _batches.parts(borrowed, lambda image: max(image.pixel_count, _LEAST_PIXELS), budget)
+        return [features for part in parts for features in self._extract(part, wait)]
 
     def describe(
         self, image: Image | Array, keypoints: Features, *, frames: Literal["keep", "estimate"] = "keep"

@@ -37,7 +37,7 @@ class Image:
 class BorrowedImage:
     """An image as the library reads it, for the device `gpu`. It keeps the memory alive."""
 
-    __slots__ = ("_arrays", "library", "view")
+    __slots__ = ("_arrays", "library", "pixel_count", "view")
 
     def __init__(self, image: Image | Array, gpu: int, stream: int, source: int | None = None) -> None:
         if not isinstance(image, Image):
@@ -79,3 +79,4 @@ class BorrowedImage:
             _checks.integer("resized_width", image.resized_width),
             _checks.integer("resized_height", image.resized_height),
         )
+        self.pixel_count = max(shape[0] * shape[1], int(image.resized_width) * int(image.resized_height))

@@ -7,12 +7,15 @@ from typing import Literal
 import numpy as np
 import numpy.typing as npt
 
-from . import _arrays, _checks, _core, _devices
+from . import _arrays, _batches, _checks, _core, _devices
 from ._arrays import Array
 from ._features import Features
 
 Model = Literal["homography", "fundamental"]
 Matrix = npt.NDArray[np.float64]
+
+# One call within a batch: a fraction of a second. A GPU's pairs are counted, since their sizes cost a wait.
+_CPU_COMPARISONS, _GPU_PAIRS = 1 << 26, 4096
 
 
 def _model(model: Model) -> int:
@@ -97,7 +100,8 @@ class Matcher(_devices.Worker):
     ) -> Matches:
         """Exact brute force. A match must be nearer than `ratio` times the second best, and within
         `max_distance`; 0 skips either test."""
-        return self.match_batch([(a, b)], ratio=ratio, max_distance=max_distance, mutual=mutual)[0]
+        options = _match_options(ratio, max_distance, mutual)
+        return Matches(self._core.match([_cores(a, b)], options)[0], a._library)
 
     def match_batch(
         self,
@@ -110,8 +114,18 @@ class Matcher(_devices.Worker):
         """The same for many pairs."""
         pairs = list(pairs)
         options = _match_options(ratio, max_distance, mutual)
-        found = self._core.match([_cores(a, b) for a, b in pairs], options)
+        found = [core for part in self._parts(pairs) for core in self._core.match(part, options)]
         return [Matches(core, a._library) for core, (a, _) in zip(found, pairs, strict=True)]
+
+    def _parts(
+        self, pairs: list[tuple[Features, Features]]
+    ) -> Iterable[list[tuple[_core.Features, _core.Features]]]:
+        cores = [_cores(a, b) for a, b in pairs]
+        if self._gpu >= 0:
+            return _batches.parts(cores, lambda _: 1, _GPU_PAIRS)
+        return _batches.parts(
+            cores, lambda pair: (pair[0].size() + 64) * (pair[1].size() + 64), _CPU_COMPARISONS
+        )
 
     def match_guided(
         self,

@@ -23,7 +23,7 @@ _kept = _Kept()
 
 
 def _near(gpu: int, device: _devices.DeviceLike) -> _devices.DeviceLike:
-    return gpu if gpu >= 0 and device == "auto" else device
+    return gpu if gpu >= 0 and device == "auto" else _devices.pinned(device)
 
 
 def extract(

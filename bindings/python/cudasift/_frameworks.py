@@ -1,0 +1,61 @@
+"""The CUDA state that PyTorch or CuPy keeps, if the program uses either. Neither is imported here."""
+
+import sys
+from collections import deque
+from typing import Any
+
+from . import _core
+
+_MOST_RETURNED = 8
+_MOST_RETURNED_ROWS = 1 << 18
+_returned: deque["_core.Result"] = deque()
+
+
+def _torch_cuda() -> Any:
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    return cuda if cuda and cuda.is_initialized() else None
+
+
+def current_gpu() -> int:
+    """What "cuda" without an index means in this thread."""
+    if cuda := _torch_cuda():
+        return int(cuda.current_device())
+    if (cupy := sys.modules.get("cupy")) and _core.gpu_count() > 0:
+        return int(cupy.cuda.runtime.getDevice())
+    return 0
+
+
+def _synchronize(gpu: int) -> None:
+    """Waits for every stream of the GPU. Other libraries, such as JAX, keep an array until their work on it
+    is done."""
+    if cuda := _torch_cuda():
+        cuda.synchronize(gpu)
+    elif cupy := sys.modules.get("cupy"):
+        cupy.cuda.Device(gpu).synchronize()
+
+
+class Loan:
+    """Keeps a result's GPU memory from reuse while another library has arrays in it, and until the kernels
+    that were queued on those arrays have run.
+
+    DLPack does not tell on which streams they were queued, and Tensor.record_stream ignores memory that is
+    not PyTorch's. So returned results are held back, and a few share one device synchronisation."""
+
+    __slots__ = ("result",)
+
+    def __init__(self, result: "_core.Result") -> None:
+        self.result = result
+
+    def __del__(self) -> None:
+        if sys.is_finalizing():
+            return
+        _returned.append(self.result)
+        if len(_returned) < _MOST_RETURNED and self.result.size() < _MOST_RETURNED_ROWS:
+            return
+        taken = []  # one by one, since another thread or the garbage collector may come in between
+        try:
+            while True:
+                taken.append(_returned.popleft())
+        except IndexError:
+            for gpu in {result.gpu() for result in taken}:
+                _synchronize(gpu)

@@ -22,7 +22,7 @@ struct ImageView {
   Channels channels = Channels::kGrey;
 
   // The sample value of full white, such as 4095 for 12 bits stored in 16. 0 stands for 255, 65535 or 1, by
-  // type. Pixels are scaled so that this becomes 255; NaN and infinite ones count as black.
+  // type. Pixels are scaled so that `black` becomes 0 and this 255; NaN and infinite ones count as black.
   float white = 0;
 
   // Optional, a byte for each pixel: no keypoint lies where it is 0. It applies before the budget.
@@ -38,7 +38,11 @@ struct ImageView {
   int resized_width = 0;
   int resized_height = 0;
 
-  std::uint32_t reserved[7] = {};  // room to grow; leave it 0
+  // The sample value of black, below white: 29000 for a thermal image from 29000 to 30000. Samples outside
+  // the two are not clamped. WithAutoRange in range.hpp finds both.
+  float black = 0;
+
+  std::uint32_t reserved[6] = {};  // room to grow; leave it 0
 };
 
 }  // namespace cudasift

@@ -18,4 +18,5 @@
 #include "cudasift/matcher.hpp"
 #include "cudasift/matches.hpp"
 #include "cudasift/options.hpp"
+#include "cudasift/range.hpp"
 #include "cudasift/split.hpp"

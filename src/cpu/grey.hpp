@@ -13,7 +13,7 @@ template <class Sample>
 CUDASIFT_VECTORISED void ConvertRow(const ImageView& image, const void* row, float* __restrict grey) {
   const auto* samples = static_cast<const Sample*>(row);
   const int width = image.width;
-  const math::Gain gain = math::GainOf(image.white);
+  const math::Gain gain = math::GainOf(image.white, image.black);
   const Channels channels = image.channels;
   const std::ptrdiff_t step = math::ChannelCount(channels);
   if (step == 1) {

@@ -1,6 +1,7 @@
 // Stands in for host/gpu in a build without CUDA.
 #include "cudasift/error.hpp"
 #include "host/backend.hpp"
+#include "host/fetch_rows.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -14,6 +15,10 @@ constexpr const char* kReason = "cudasift was built without CUDA";
 int Count() { return 0; }
 std::string WhyUnusable(int /*index*/) { return kReason; }
 DeviceInfo Query(int /*index*/) { Refuse(); }
+void FetchRows(Device /*device*/, Stream /*stream*/, const void* /*first*/, std::size_t /*stride*/,
+               std::size_t /*row_bytes*/, std::size_t /*rows*/, void* /*to*/) {
+  Refuse();
+}
 
 std::unique_ptr<detail::Table> MakeTable(Device /*device*/, const detail::TableShape& /*shape*/) { Refuse(); }
 void ComputeNorms(detail::Table& /*features*/) { Refuse(); }

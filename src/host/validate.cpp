@@ -119,7 +119,9 @@ ImageView Checked(const ImageView& image, const Options& options) {
                    : image.type == SampleType::kUint16 ? 65535.0F
                                                        : 255.0F;
   }
-  RequireRange("the image's white", filled.white, image.type == SampleType::kFloat32 ? 1e-30 : 1, 1e30);
+  RequireRange("the image's black", image.black, -1e30, 1e30);
+  RequireRange(image.black == 0 ? "the image's white" : "the image's white minus its black",
+               filled.white - image.black, image.type == SampleType::kFloat32 ? 1e-30 : 1, 1e30);
   return filled;
 }
 

@@ -1,4 +1,4 @@
-// From the caller's samples to grey values on which white is 255.
+// From the caller's samples to grey values on which black is 0 and white is 255.
 #pragma once
 
 #include "cudasift/image.hpp"
@@ -17,25 +17,31 @@ CUDASIFT_HD int PixelBytes(const ImageView& image) {
   return SampleBytes(image.type) * ChannelCount(image.channels);
 }
 
-// 255 / white, as the sum of two floats.
+// 255 / (white - black), as the sum of two floats.
 struct Gain {
   float high;
   float low;
+  float black;
+  float offset;  // -black x high, with which a byte takes one instruction
 };
 
-inline Gain GainOf(float white) {
-  const float high = 255 / white;
-  return {high, static_cast<float>(255.0 / white - high)};
+inline Gain GainOf(float white, float black = 0) {
+  const float span = white - black;
+  const float high = 255 / span;
+  return {high, static_cast<float>(255.0 / span - high), black, -black * high};
 }
 
 // The same picture in any of the three types gives the same values, to the bit.
-CUDASIFT_HD float Scaled(std::uint8_t sample, Gain gain) { return static_cast<float>(sample) * gain.high; }
+CUDASIFT_HD float Scaled(std::uint8_t sample, Gain gain) {
+  return static_cast<float>(sample) * gain.high + gain.offset;
+}
 CUDASIFT_HD float Scaled(std::uint16_t sample, Gain gain) {
-  return fmaf(static_cast<float>(sample), gain.high, static_cast<float>(sample) * gain.low);
+  const float above = static_cast<float>(sample) - gain.black;
+  return fmaf(above, gain.high, above * gain.low);
 }
 CUDASIFT_HD float Scaled(float sample, Gain gain) {
   constexpr float kLargest = 1e11F;  // the subpixel fit cubes it
-  const float value = sample * gain.high;
+  const float value = (sample - gain.black) * gain.high;
   return fabsf(value) <= kLargest ? value : 0;
 }
 

@@ -76,7 +76,7 @@ void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t strea
   for (int i = 0; i < count; ++i) {
     const ImageView& image = jobs[i].image;
     device::ImageJob& frame = frames[i];
-    frame = {image.data, image.stride,   math::GainOf(image.white),
+    frame = {image.data, image.stride,   math::GainOf(image.white, image.black),
              image.type, image.channels, {nullptr, image.mask_stride, image.width, image.height},
              {},         nullptr};
     const auto width = static_cast<std::size_t>(image.width);

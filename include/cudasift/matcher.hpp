@@ -24,6 +24,7 @@ class CUDASIFT_API Matcher {
 
   // Exact brute force, in memory linear in the counts. Every device gives the same matches.
   Matches Match(const Features& a, const Features& b, const MatchOptions& options = {});
+  // The same for many pairs, which share kernel launches on a GPU and threads on the CPU.
   std::vector<Matches> Match(const std::vector<std::pair<Features, Features>>& pairs,
                              const MatchOptions& options = {});
 
@@ -31,6 +32,16 @@ class CUDASIFT_API Matcher {
   // max_distance of 0 stands for 0.7.
   Matches MatchGuided(const Features& a, const Features& b, const Guide& guide,
                       const MatchOptions& options = {});
+
+  // The same among the pairs that the window admits, for tracking and stereo. Both calls take time in
+  // proportion to the pairs that are admitted.
+  Matches MatchNear(const Features& a, const Features& b, const SearchWindow& window,
+                    const MatchOptions& options = {});
+
+  // The exact k nearest neighbours, by Euclidean distance and with no test: min(k, b.Size()) matches for each
+  // feature of `a`, the nearest first, and among equals the lowest index. k is 1 to kMaxNeighbours, and
+  // a.Size() x k at most kMaxFeatures.
+  Matches MatchKnn(const Features& a, const Features& b, int k);
 
   // Seeded RANSAC, then least squares on the inliers.
   Geometry Verify(const Matches& matches, Model model, const RansacOptions& options = {});

@@ -7,13 +7,35 @@
 
 namespace cudasift {
 
-// Distances are Euclidean, between byte descriptors divided by 512: about 0 to 1.41.
+// The distance between two byte descriptors, each divided by 512.
+enum class Metric {
+  kEuclidean = 0,  // about 0 to 1.41
+  // The arc cosine of their dot product, as in COLMAP's brute-force matcher: 0 to pi / 2. As there, a right
+  // angle never matches, and stands in for a missing second best.
+  kAngle = 1,
+};
+
+// COLMAP's default rule is {0.8F, 0.7F, true, Metric::kAngle, true}.
 struct MatchOptions {
   // Keeps a match whose distance is under this times the second best's, so a tie fails. 0 skips the test.
-  float ratio = 0.8F;              // 0 to 1
-  float max_distance = 0;          // 0 for no limit
-  bool mutual = true;              // each must be the other's nearest; among equals, the lowest index is
-  std::uint32_t reserved[5] = {};  // room to grow; leave it 0
+  float ratio = 0.8F;      // 0 to 1
+  float max_distance = 0;  // 0 for no limit
+  bool mutual = true;      // each must be the other's nearest; among equals, the lowest index is
+  Metric metric = Metric::kEuclidean;
+  bool two_way_ratio = false;      // the ratio test from b to a as well; it implies `mutual`
+  std::uint32_t reserved[3] = {};  // room to grow; leave it 0
+};
+
+// Where in the second image each feature of the first may match: within `radius` of its predicted position
+// (x, y) or, with disparities, of the segment from (x - max_disparity, y) to (x - min_disparity, y).
+struct SearchWindow {
+  float radius = 0;  // in pixels; over 0
+  // x, y, x, y, ... for all features of the first image; null for their own positions. A feature whose
+  // position is not finite is left out. In host memory or, for a GPU, in any; copied before the call returns.
+  const float* predicted_xy = nullptr;
+  float min_disparity = 0;
+  float max_disparity = 0;         // min_disparity or more
+  std::uint32_t reserved[6] = {};  // room to grow; leave it 0
 };
 
 // Indices into the two sets of features.

@@ -19,4 +19,5 @@
 #include "cudasift/matches.hpp"
 #include "cudasift/options.hpp"
 #include "cudasift/range.hpp"
+#include "cudasift/similarity.hpp"
 #include "cudasift/split.hpp"

@@ -78,7 +78,8 @@ ImageView ToView(const cudasift_image& image) {
           image.mask_stride,
           image.read_in_place != 0,
           image.resized_width,
-          image.resized_height};
+          image.resized_height,
+          image.black};
 }
 
 std::vector<ImageView> ToViews(const cudasift_image* images, int count) {
@@ -93,6 +94,15 @@ std::vector<ImageView> ToViews(const cudasift_image* images, int count) {
 cudasift_status cudasift_options_init(cudasift_options* options, const char* preset) {
   return Guarded([&] {
     Write(options, "options", FromOptions(PresetOptions(ParsePreset(&Require(preset, "preset")))));
+  });
+}
+
+cudasift_status cudasift_auto_range(const cudasift_image* image, int32_t device, cudasift_stream stream,
+                                    float* black, float* white) {
+  return Guarded([&] {
+    const ImageView ranged = WithAutoRange(ToView(Read(image, "image")), ToDevice(device), stream);
+    Require(black, "black") = ranged.black;
+    Require(white, "white") = ranged.white;
   });
 }
 

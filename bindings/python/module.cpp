@@ -38,7 +38,7 @@ void BindArrays(nb::module_& module) {
   nb::class_<ImageView>(module, "ImageView")
       .def("__init__", [](ImageView* self, Address data, int width, int height, std::size_t stride, int type,
                           int channels, float white, Address mask, std::size_t mask_stride,
-                          bool read_in_place, int resized_width, int resized_height) {
+                          bool read_in_place, int resized_width, int resized_height, float black) {
         new (self) ImageView{At<void>(data),
                              width,
                              height,
@@ -50,7 +50,8 @@ void BindArrays(nb::module_& module) {
                              mask_stride,
                              read_in_place,
                              resized_width,
-                             resized_height};
+                             resized_height,
+                             black};
       });
 }
 
@@ -191,4 +192,5 @@ NB_MODULE(_core, module) {
   BindResults(module);
   BindExtraction(module);
   BindMatching(module);
+  BindRange(module);
 }

@@ -137,7 +137,14 @@ typedef struct cudasift_image {
   size_t mask_stride;
   int32_t resized_width;  /* unless both are 0, the device first resizes the pixels and the mask to this, */
   int32_t resized_height; /* and keypoints refer to the resized image */
+  float black;            /* the sample value of black, below white */
 } cudasift_image;
+
+/* Finds a black and a white for the image that a few outlying pixels cannot move, as WithAutoRange in
+ * range.hpp does. `device` is the GPU on which the pixels or the mask lie, or else CUDASIFT_DEVICE_CPU. On a
+ * GPU it waits for `stream`. */
+CUDASIFT_API cudasift_status cudasift_auto_range(const cudasift_image* image, int32_t device,
+                                                 cudasift_stream stream, float* black, float* white);
 
 /* ---- Features. */
 

@@ -137,6 +137,19 @@ static void TestSizes(cudasift_extractor* extractor) {
   CHECK(strstr(cudasift_last_error(), "images[1]") != NULL);
 }
 
+static void TestRange(cudasift_extractor* extractor) {
+  static uint16_t thermal[SIDE * SIDE];
+  cudasift_image image = {
+      .size = sizeof image, .data = thermal, .width = SIDE, .height = SIDE, .type = CUDASIFT_TYPE_UINT16};
+  cudasift_features* features = NULL;
+  for (int i = 0; i < SIDE * SIDE; ++i) thermal[i] = (uint16_t)(29000 + i % 100);
+  thermal[0] = 65535;
+  OK(cudasift_auto_range(&image, CUDASIFT_DEVICE_CPU, NULL, &image.black, &image.white));
+  CHECK(image.black == 29000 && image.white == 29099);
+  image.black = 30000;
+  CHECK(cudasift_extract(extractor, &image, 1, &features) == CUDASIFT_INVALID_ARGUMENT);
+}
+
 int main(void) {
   const int device = TestDevice();
   SIZED(cudasift_options, options);
@@ -152,6 +165,7 @@ int main(void) {
   options.max_features = 300;
   OK(cudasift_extractor_create(&options, device, &extractor));
   TestErrors(extractor);
+  TestRange(extractor);
   TestSizes(extractor);
   OK(cudasift_extract(extractor, views, 1, &features[2]));
   OK(cudasift_extractor_set_stream(extractor, NULL));

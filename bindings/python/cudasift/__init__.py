@@ -17,6 +17,7 @@ from ._features import Features
 from ._image import Image
 from ._matcher import Geometry, Matcher, Matches
 from ._options import Options
+from ._range import auto_range
 from ._shortcuts import extract, find_fundamental, find_homography, match
 
 __version__ = _core.version()
@@ -29,6 +30,7 @@ __all__ = [
     "Matcher",
     "Matches",
     "Options",
+    "auto_range",
     "extract",
     "extract_split",
     "find_fundamental",

@@ -22,6 +22,7 @@ class Image:
     read_in_place: lets the GPU read pinned memory without an upload, which is faster on a Jetson.
     resized_width, resized_height: both or neither. The device first resizes the pixels and the mask to this,
         and keypoints refer to the resized image.
+    black: the value of black, below white. auto_range finds both.
     """
 
     pixels: Array
@@ -32,12 +33,13 @@ class Image:
     read_in_place: bool = False
     resized_width: int = 0
     resized_height: int = 0
+    black: float = 0
 
 
 class BorrowedImage:
     """An image as the library reads it, for the device `gpu`. It keeps the memory alive."""
 
-    __slots__ = ("_arrays", "library", "pixel_count", "view")
+    __slots__ = ("_arrays", "gpu", "library", "may_be_flat", "pixel_count", "view")
 
     def __init__(self, image: Image | Array, gpu: int, stream: int, source: int | None = None) -> None:
         if not isinstance(image, Image):
@@ -78,5 +80,8 @@ class BorrowedImage:
             _checks.switch("read_in_place", image.read_in_place),
             _checks.integer("resized_width", image.resized_width),
             _checks.integer("resized_height", image.resized_height),
+            _checks.number("black", image.black),
         )
+        self.gpu = max(pixels.gpu, mask.gpu if mask else -1)
+        self.may_be_flat = pixels.dtype != "uint8" and image.white == 0 and image.black == 0
         self.pixel_count = max(shape[0] * shape[1], int(image.resized_width) * int(image.resized_height))

@@ -2,17 +2,17 @@
 #include <unistd.h>
 
 #include "cases.hpp"
-#include "colmap/matching.hpp"
-#include "colmap/photos.hpp"
+#include "collection/colmap/add_photos.hpp"
+#include "collection/matching.hpp"
+#include "collection/photo/codecs/reader.hpp"
+#include "collection/pipeline.hpp"
 #include "common/picture.hpp"
-#include "common/pipeline.hpp"
 #include "support/random.hpp"
 
 namespace bench {
 namespace {
 
-namespace colmap = samples::colmap;
-namespace fs = samples::fs;
+namespace fs = collection::fs;
 
 class Album {
  public:
@@ -25,24 +25,23 @@ class Album {
 
   Row Decode(Bench& bench) {
     Make(bench);
-    const samples::Stopwatch watch;
-    InParallel(bench, [&](std::size_t i) { samples::ReadImage(photos_[i].file); });
+    const collection::Stopwatch watch;
+    InParallel(bench, [&](std::size_t i) { collection::ReadImage(photos_[i].file); });
     decode_seconds_ = watch.Seconds();
     return Once(decode_seconds_, count_);
   }
 
   Row Extract(Bench& bench) {
     if (photos_.empty()) Decode(bench);
-    colmap::PhotoFlags flags;
-    flags.folder = folder_;
-    flags.devices.threads = bench.threads;
-    samples::Extractors extractors(flags.ToOptions(), colmap::TwiceEachGpu({bench.device}));
-    const samples::Stopwatch watch;
-    colmap::Database database(folder_ / "database.db");
-    const colmap::PhotoCounts counts = colmap::AddPhotos(flags, photos_, extractors, database);
+    collection::Job job = MakeJob(bench);
+    const auto source = collection::LocalPhotos(job);
+    const collection::Stopwatch watch;
+    collection::Database database(folder_ / "database.db");
+    AddPhotos(job, photos_, *source, database);
     const double seconds = watch.Seconds();
-    Require(counts.added == photos_.size(), "every photo is added");
-    Require(database.ReadFeatures(1).Size() == flags.extraction.max_features, "the features fill the budget");
+    Require(job.summary.photos_added == photos_.size(), "every photo is added");
+    Require(database.ReadFeatures(1).Size() == job.options.photos.max_features,
+            "the features fill the budget");
     Row row = Once(seconds, count_);
     row.figures = {{"times_decoding", seconds / decode_seconds_}};
     return row;
@@ -50,50 +49,58 @@ class Album {
 
   Row Match(Bench& bench) {
     if (!fs::exists(folder_ / "database.db")) Extract(bench);
-    const samples::Stopwatch watch;
-    colmap::Database database(folder_ / "database.db");
-    const colmap::PairCounts counts =
-        AddPairs(colmap::Pairs::Exhaustive(database.Images()), {bench.device}, database);
+    const collection::Stopwatch watch;
+    collection::Database database(folder_ / "database.db");
+    collection::Job job = MakeJob(bench);
+    AddPairs(job, collection::Pairs::Exhaustive(database.Images()), database);
     const double seconds = watch.Seconds();
-    Require(counts.verified == photos_.size() * (photos_.size() - 1) / 2, "every pair is verified");
-    Row row = Once(seconds, static_cast<int>(counts.added));
+    Require(job.summary.pairs_verified == photos_.size() * (photos_.size() - 1) / 2,
+            "every pair is verified");
+    Row row = Once(seconds, static_cast<int>(job.summary.pairs_added));
     row.figures = {{"pairs_per_second", row.count / seconds},
                    {"database_mb", static_cast<double>(fs::file_size(folder_ / "database.db")) / 1e6}};
     return row;
   }
 
  private:
+  [[nodiscard]] collection::Job MakeJob(const Bench& bench) const {
+    cudasift::CollectionOptions options;
+    options.device = bench.device.IsGpu() ? std::to_string(bench.device.Index()) : "cpu";
+    options.threads = bench.threads;
+    return {folder_, options, cudasift::collection::DefaultReader(), {}};
+  }
+
   static Row Once(double seconds, int items) {
     const double each = 1e6 * seconds / items;
     return {each, each, each, 1, items, {}, {}};
   }
 
   void InParallel(const Bench& bench, const std::function<void(std::size_t)>& work) const {
-    samples::Pipeline<void> pipeline(count_, bench.threads, work);
+    collection::Pipeline<void> pipeline(count_, bench.threads, work);
     for (int i = 0; i < count_; ++i) pipeline.Next();
   }
 
   void Make(Bench& bench) {
-    samples::MakeFolder(folder_);
+    collection::MakeFolder(folder_);
     for (int i = 0; i < count_; ++i) {
       const std::string name = std::to_string(i) + ".jpg";
       photos_.push_back({folder_ / name, name});
     }
-    const samples::Image photo = bench.frames.InColour("12mp");
+    const collection::Image photo = bench.frames.InColour("12mp");
     InParallel(bench, [&](std::size_t i) {
       support::Random random(i);
       const double angle = random.Real(-0.2F, 0.2F);
       const double zoom = random.Real(1, 1.4F);
       const auto view =
           support::ViewChange(photo.view.width, photo.view.height, angle, zoom, random.Real(-0.1F, 0.1F));
-      samples::WriteImage(photos_[i].file, samples::Warp(photo, view));
+      collection::WriteImage(photos_[i].file, samples::Warp(photo, view));
     });
     sync();  // or the timed commits would wait for these files
   }
 
   int count_;
   fs::path folder_ = fs::temp_directory_path() / ("sift_bench." + std::to_string(getpid()));
-  std::vector<samples::Input> photos_;
+  std::vector<collection::Input> photos_;
   double decode_seconds_ = 0;
 };
 

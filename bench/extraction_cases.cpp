@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "cases.hpp"
-#include "common/stopwatch.hpp"
+#include "collection/stopwatch.hpp"
 #include "support/random.hpp"
 
 namespace bench {
@@ -197,7 +197,7 @@ Row Soak(Bench& bench, int frames) {
   for (int frame = -warm_up; frame < frames; ++frame) {
     if (frame == 0) note_memory("before");
     const ImageView view = RandomCrop(whole, random);
-    const samples::Stopwatch watch;
+    const collection::Stopwatch watch;
     features = extractor.Extract(view);
     Require(features.Descriptors() != nullptr, "every frame has features");
     if (frame >= 0) times[frame] = 1e6 * watch.Seconds();

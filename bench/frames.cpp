@@ -31,12 +31,12 @@ support::Image Packed(const cudasift::ImageView& view) {
 
 support::Image Load(const std::string& folder, const Source& source) {
   if (folder.empty()) return support::Texture(source.width, source.height);
-  const samples::fs::path file = samples::fs::path(folder) / source.file;
-  const samples::Image image = samples::ReadImage(file);
+  const collection::fs::path file = collection::fs::path(folder) / source.file;
+  const collection::Image image = collection::ReadImage(file);
   const cudasift::ImageView& view = image.view;
   if (view.type != cudasift::SampleType::kUint8 || view.channels != cudasift::Channels::kGrey ||
       view.width != source.width || view.height != source.height) {
-    throw samples::FileError(
+    throw collection::FileError(
         file, "must be 8-bit grey, " + std::to_string(source.width) + " x " + std::to_string(source.height));
   }
   return Packed(view);
@@ -58,9 +58,10 @@ const support::Image& Frames::Get(const std::string& name) {
   return loaded_.at(name);
 }
 
-samples::Image Frames::InColour(const std::string& name) {
+collection::Image Frames::InColour(const std::string& name) {
   if (!folder_.empty())
-    return samples::ReadImage(samples::fs::path(folder_) / SourceOf(name).file, samples::Colour::kKeep);
+    return collection::ReadImage(collection::fs::path(folder_) / SourceOf(name).file,
+                                 collection::Colour::kKeep);
   return {Get(name).View(), {}, {}};
 }
 

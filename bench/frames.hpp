@@ -5,12 +5,14 @@
 #include <string>
 #include <utility>
 
-#include "common/image_file.hpp"
+#include "collection/photo/image_file.hpp"
 #include "cudasift/sift.hpp"
 #include "gpu.hpp"
 #include "support/images.hpp"
 
 namespace bench {
+
+namespace collection = cudasift::collection;
 
 // Reads the frames from a folder, or makes them if its name is empty. Each is loaded when first asked for.
 class Frames {
@@ -24,7 +26,7 @@ class Frames {
   const support::Image& SecondView(const std::string& name);
 
   // As its file has it.
-  samples::Image InColour(const std::string& name);
+  collection::Image InColour(const std::string& name);
 
  private:
   std::string folder_;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "common/stopwatch.hpp"
+#include "collection/stopwatch.hpp"
 
 namespace bench {
 namespace {
@@ -18,7 +18,7 @@ constexpr int kMostRepeats = 1000;
 
 Row Bench::Time(const std::function<void()>& work, int items) const {
   const auto time_once = [&] {
-    const samples::Stopwatch watch;
+    const collection::Stopwatch watch;
     work();
     return 1e6 * watch.Seconds() / items;
   };
@@ -26,7 +26,7 @@ Row Bench::Time(const std::function<void()>& work, int items) const {
   row.first_us = time_once();
 
   // With a fixed number of repeats the number of calls is fixed too, as a profiler wants.
-  samples::Stopwatch watch;
+  collection::Stopwatch watch;
   do {
     work();
   } while (repeats == 0 && watch.Seconds() < kWarmUpSeconds);

@@ -79,14 +79,14 @@ int Run(const Flags& flags) {
       const Row row = one.run(bench);
       Print(one.name, row);
       json["cases"].push_back(ToJson(one.name, row));
-    } catch (const samples::FileError&) {
+    } catch (const collection::FileError&) {
       throw;
     } catch (const std::runtime_error& error) {
       std::printf("%-24s FAILED: %s\n", one.name.c_str(), error.what());
       status = samples::kJobFailed;
     }
   }
-  if (!flags.json.empty()) samples::WriteFile(flags.json, json.dump(2) + '\n');
+  if (!flags.json.empty()) collection::WriteFile(flags.json, json.dump(2) + '\n');
   return status;
 }
 

@@ -2,11 +2,11 @@
 #include <cstdio>
 #include <map>
 
+#include "collection/colmap/feature_text.hpp"
+#include "collection/photo/inputs.hpp"
+#include "collection/pipeline.hpp"
 #include "common/devices.hpp"
 #include "common/extraction.hpp"
-#include "common/feature_text.hpp"
-#include "common/inputs.hpp"
-#include "common/pipeline.hpp"
 #include "common/progress.hpp"
 
 namespace samples {
@@ -28,7 +28,7 @@ std::vector<Input> ListInputs(const Flags& flags) {
         fs::is_directory(path, missing) ? ListImages(path) : std::vector<Input>{{path, path.filename()}};
     inputs.insert(inputs.end(), found.begin(), found.end());
   }
-  AssignMasks(flags.masks, inputs);
+  AssignMasks(flags.masks, inputs, PrintNote);
   std::map<std::string, fs::path> taken;
   for (const auto& [file, name, mask] : inputs) {
     const auto [holder, free] = taken.emplace(name, file);

@@ -1,8 +1,8 @@
 // Matches two photos, and finds the homography or the fundamental matrix between them.
+#include "collection/stopwatch.hpp"
 #include "common/devices.hpp"
 #include "common/extraction.hpp"
 #include "common/pair_report.hpp"
-#include "common/stopwatch.hpp"
 #include "cudasift/sift.hpp"
 
 namespace samples {

@@ -1,10 +1,10 @@
 // Extracts one very large image in strips, on several devices.
 #include <cstdio>
 
+#include "collection/colmap/feature_text.hpp"
+#include "collection/stopwatch.hpp"
 #include "common/devices.hpp"
 #include "common/extraction.hpp"
-#include "common/feature_text.hpp"
-#include "common/stopwatch.hpp"
 #include "cudasift/split.hpp"
 
 namespace samples {

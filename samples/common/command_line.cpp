@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <iostream>
 
-#include "common/files.hpp"
+#include "collection/files.hpp"
 #include "cudasift/device.hpp"
 
 namespace samples {

@@ -3,34 +3,32 @@
 
 #include <functional>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "collection/options.hpp"
+
 namespace samples {
+
+// The programs are thin shells around that library.
+using namespace cudasift::collection;  // NOLINT(google-build-using-namespace)
 
 inline constexpr int kJobFailed = 1;
 inline constexpr int kBadUsage = 2;
 
-// A wrong command line that only the job can see.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 // A name with dashes is an optional flag, whose default is what `value` holds. Any other is a required
 // argument.
-class CommandLine {
+class CommandLine : public OptionVisitor {
  public:
   CommandLine(const std::string& program, const std::string& description);
-  ~CommandLine();
+  ~CommandLine() override;
 
-  void Add(const std::string& name, bool& value, const std::string& help);
-  void Add(const std::string& name, int& value, int low, int high, const std::string& help);
-  void Add(const std::string& name, float& value, float low, float high, const std::string& help);
-  void Add(const std::string& name, std::string& value, const std::string& help);
+  void Add(const std::string& name, bool& value, const std::string& help) override;
+  void Add(const std::string& name, int& value, int low, int high, const std::string& help) override;
+  void Add(const std::string& name, float& value, float low, float high, const std::string& help) override;
+  void Add(const std::string& name, std::string& value, const std::string& help) override;
   void Add(const std::string& name, std::string& value, const std::vector<std::string>& choices,
-           const std::string& help);
+           const std::string& help) override;
   void Add(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
   // Fills the values, runs the job and returns its exit status. Any failure becomes a message and a status.

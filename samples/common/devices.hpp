@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "collection/devices.hpp"
 #include "common/command_line.hpp"
 #include "cudasift/device.hpp"
 
@@ -21,7 +22,5 @@ struct DeviceFlags {
   [[nodiscard]] cudasift::Device One() const;
   [[nodiscard]] std::vector<cudasift::Device> Several() const;
 };
-
-std::string NameDevices(const std::vector<cudasift::Device>& devices);
 
 }  // namespace samples

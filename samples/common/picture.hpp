@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "common/image_file.hpp"
+#include "collection/photo/image_file.hpp"
+#include "common/command_line.hpp"
 #include "cudasift/geometry.hpp"
 
 namespace samples {

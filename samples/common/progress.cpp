@@ -8,6 +8,8 @@
 
 namespace samples {
 
+void PrintNote(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
+
 Progress::Progress(std::string things, std::size_t total)
     : things_(std::move(things)), total_(total), terminal_(isatty(STDERR_FILENO) != 0) {}
 
@@ -28,7 +30,7 @@ void Progress::Advance(std::size_t count) {
 
 void Progress::Note(const std::string& line) {
   Erase();
-  std::fprintf(stderr, "%s\n", line.c_str());
+  PrintNote(line);
 }
 
 void Progress::Erase() {

@@ -5,9 +5,12 @@
 #include <cstddef>
 #include <string>
 
-#include "common/stopwatch.hpp"
+#include "collection/stopwatch.hpp"
 
 namespace samples {
+
+// Prints a line on standard error.
+void PrintNote(const std::string& line);
 
 class Progress {
  public:
@@ -30,8 +33,8 @@ class Progress {
   std::size_t done_ = 0;
   bool terminal_;
   bool on_screen_ = false;
-  Stopwatch since_start_;
-  Stopwatch since_shown_;
+  cudasift::collection::Stopwatch since_start_;
+  cudasift::collection::Stopwatch since_shown_;
 };
 
 }  // namespace samples

@@ -1,0 +1,98 @@
+// From a folder of photos to a COLMAP database, in one call. Link libcudasift_collection, which also needs
+// SQLite. Like the core it never prints, exits or changes the state of the process.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cudasift/cudasift_version.h"
+#include "cudasift/photo_reader.hpp"
+
+namespace cudasift {
+
+// Each option is the flag of sift_colmap that has its name; docs/colmap.md explains them.
+struct PhotoOptions {
+  std::string preset = "fast";
+  int max_features = 8192;
+  bool upright = false;
+  bool spread = false;
+  bool distinctive = false;
+  float min_scale = 0;
+  float max_scale = 0;  // 0 for no limit
+  float white = 0;      // 0 to judge by each photo
+
+  std::uint32_t reserved[8] = {};  // room to grow; leave it 0
+};
+
+struct CollectionOptions {
+  // Features.
+  PhotoOptions photos = {"precise"};
+  int max_image_size = 3200;
+  std::string masks;
+
+  // Cameras.
+  bool single_camera = false;
+  std::string camera_model = "SIMPLE_RADIAL";
+
+  // Which pairs are matched.
+  std::string pairs = "exhaustive";
+  int overlap = 10;
+
+  // How a pair is matched and verified.
+
+  // Where the work runs.
+  std::string device = "auto";  // "cpu", "all" GPUs, or a list such as "0,1"
+  int threads = 0;              // 0 for one a core
+
+  std::uint32_t reserved[32] = {};  // room to grow; leave it 0
+  std::string reserved_text[8];     // and these empty
+};
+
+// Each is optional, and runs on the caller's thread. To cancel the job, throw from one: the exception passes
+// through, the database keeps whole photos and pairs, and another call goes on from there.
+struct CollectionCallbacks {
+  // `done` of `total` things are finished in this stage, which a plural such as "photos" or "pairs" names. It
+  // is called with 0 as a stage begins, and then several times a second, also while `done` stands still.
+  std::function<void(const std::string& stage, std::size_t done, std::size_t total)> progress;
+
+  // A photo is left out. The message names its file and the cause.
+  std::function<void(const std::string& name, const std::string& message)> skipped;
+
+  // A line for the user, such as what was guessed.
+  std::function<void(const std::string& line)> note;
+
+  std::function<void()> reserved[4];  // room to grow; leave them empty
+};
+
+struct CollectionSummary {
+  std::string devices;  // their names
+
+  std::size_t photos_added = 0;
+  std::size_t photos_kept = 0;       // were there already
+  std::vector<std::string> skipped;  // the names of those that were left out
+  double photo_seconds = 0;
+
+  std::size_t pairs_added = 0;
+  std::size_t pairs_verified = 0;  // of those
+  std::size_t pairs_kept = 0;      // were there already
+  double pair_seconds = 0;
+
+  std::uint64_t reserved[16] = {};  // room to grow
+  std::vector<std::string> reserved_names[4];
+};
+
+// Adds the photos in and below a folder to a database, with their cameras, features and verified pairs. It
+// makes the file, or adds what that lacks. The rows do not depend on the threads or on the GPU's memory.
+// Throws Error for a wrong option or a device that fails, and std::runtime_error, naming the file, for a
+// folder, list or database that cannot be used.
+CUDASIFT_API CollectionSummary MakeColmapDatabase(const std::filesystem::path& photos,
+                                                  const std::filesystem::path& database,
+                                                  const collection::PhotoReader& reader,
+                                                  const CollectionOptions& options = {},
+                                                  const CollectionCallbacks& callbacks = {});
+
+}  // namespace cudasift

@@ -1,0 +1,13 @@
+// What a program prints while it makes a database, and afterwards.
+#pragma once
+
+#include "cudasift/collection.hpp"
+
+namespace samples {
+
+// Progress, notes and skipped photos go to standard error.
+cudasift::CollectionCallbacks PrintingCallbacks();
+
+void PrintSummary(const cudasift::CollectionSummary& summary);
+
+}  // namespace samples

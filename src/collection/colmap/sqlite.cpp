@@ -1,0 +1,88 @@
+#include "collection/colmap/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include <system_error>
+
+namespace cudasift::collection {
+namespace {
+
+struct Binder {
+  int operator()(std::nullptr_t) const { return sqlite3_bind_null(statement, index); }
+  int operator()(std::int64_t value) const { return sqlite3_bind_int64(statement, index, value); }
+  int operator()(double value) const { return sqlite3_bind_double(statement, index, value); }
+  int operator()(std::string_view text) const {
+    return sqlite3_bind_text64(statement, index, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+  }
+  int operator()(const Blob& blob) const {
+    return sqlite3_bind_blob64(statement, index, blob.bytes == 0 ? "" : blob.data, blob.bytes, SQLITE_STATIC);
+  }
+
+  sqlite3_stmt* statement;
+  int index;
+};
+
+}  // namespace
+
+std::int64_t Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+Blob Row::Bytes(int column) const {
+  const void* data = sqlite3_column_blob(statement_, column);
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+std::string Row::Text(int column) const {
+  const std::vector<char> letters = Bytes(column).As<char>();
+  return {letters.begin(), letters.end()};
+}
+
+// An absolute path is never taken for a URI or for ":memory:".
+Sqlite::Sqlite(const fs::path& file) : file_(file) {
+  constexpr int kPatienceMilliseconds = 5000;
+  sqlite3* connection = nullptr;
+  const int status = sqlite3_open(fs::absolute(file).c_str(), &connection);
+  connection_.reset(connection, sqlite3_close_v2);
+  Check(status);
+  Check(sqlite3_busy_timeout(connection, kPatienceMilliseconds));
+}
+
+void Sqlite::Check(int status) const {
+  if (status == SQLITE_OK || status == SQLITE_DONE) return;
+  std::string cause = sqlite3_errmsg(connection_.get());
+  if (status == SQLITE_IOERR || status == SQLITE_CANTOPEN) {
+    const int error = sqlite3_system_errno(connection_.get());
+    cause += ": " + (error == 0 ? "the disk may be full" : std::generic_category().message(error));
+  }
+  throw FileError(file_, cause);
+}
+
+void Sqlite::Run(const std::string& sql, const std::vector<Value>& values,
+                 const std::function<void(const Row&)>& visit) {
+  std::shared_ptr<sqlite3_stmt>& kept = statements_[sql];
+  if (!kept) {
+    sqlite3_stmt* compiled = nullptr;
+    Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &compiled, nullptr));
+    kept.reset(compiled, sqlite3_finalize);
+  }
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> running(kept.get(), sqlite3_reset);
+  int index = 0;
+  for (const Value& value : values) Check(std::visit(Binder{kept.get(), ++index}, value));
+  int status = SQLITE_OK;
+  while ((status = sqlite3_step(kept.get())) == SQLITE_ROW) {
+    if (visit) visit(Row(kept.get()));
+  }
+  Check(status);
+}
+
+std::int64_t Sqlite::Integer(const std::string& sql, const std::vector<Value>& values) {
+  std::int64_t result = 0;
+  Run(sql, values, [&](const Row& row) { result = row.Integer(0); });
+  return result;
+}
+
+std::int64_t Sqlite::Insert(const std::string& sql, const std::vector<Value>& values) {
+  Run(sql, values);
+  return sqlite3_last_insert_rowid(connection_.get());
+}
+
+}  // namespace cudasift::collection

@@ -1,0 +1,74 @@
+// Owning types over SQLite. Values are always bound, and a failure is a FileError that names the database.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "collection/files.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace cudasift::collection {
+
+struct Blob {
+  template <class Values>
+  static Blob Of(const Values& values) {
+    return {values.data(), values.size() * sizeof values[0]};
+  }
+  template <class T>
+  [[nodiscard]] std::vector<T> As() const {
+    std::vector<T> values(bytes / sizeof(T));
+    if (!values.empty()) std::memcpy(values.data(), data, values.size() * sizeof(T));
+    return values;
+  }
+
+  const void* data;
+  std::size_t bytes;
+};
+
+// Text and blobs are borrowed.
+using Value = std::variant<std::nullptr_t, std::int64_t, double, std::string_view, Blob>;
+
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  [[nodiscard]] std::int64_t Integer(int column) const;
+  [[nodiscard]] std::string Text(int column) const;
+  [[nodiscard]] Blob Bytes(int column) const;  // good until the next row
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
+class Sqlite {
+ public:
+  explicit Sqlite(const fs::path& file);
+
+  // One statement, which is compiled once.
+  void Run(const std::string& sql, const std::vector<Value>& values = {},
+           const std::function<void(const Row&)>& visit = nullptr);
+
+  // The first value of its last row; 0 without one.
+  std::int64_t Integer(const std::string& sql, const std::vector<Value>& values = {});
+
+  // Returns the new row's id.
+  std::int64_t Insert(const std::string& sql, const std::vector<Value>& values);
+
+  [[nodiscard]] const fs::path& File() const { return file_; }
+
+ private:
+  void Check(int status) const;
+
+  fs::path file_;
+  std::shared_ptr<sqlite3> connection_;
+  std::map<std::string, std::shared_ptr<sqlite3_stmt>> statements_;
+};
+
+}  // namespace cudasift::collection

@@ -1,0 +1,35 @@
+// Whole files and folders, with errors that name the file and the cause.
+#pragma once
+
+#include <cerrno>
+#include <filesystem>
+#include <initializer_list>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace cudasift::collection {
+
+namespace fs = std::filesystem;
+
+class FileError : public std::runtime_error {
+ public:
+  FileError(const fs::path& file, const std::string& cause)
+      : std::runtime_error(file.string() + ": " + cause) {}
+};
+
+// "FILE: cannot be ACTION: the system's words for the error".
+FileError SystemError(const fs::path& file, const char* action, int error = errno);
+
+std::string ReadFile(const fs::path& file);
+
+// Replaces the file in one step, so a failure leaves what was there before. A pipe or device is written to.
+void WriteFile(const fs::path& file, std::string_view bytes);
+
+// Makes the folder and its parents, unless they exist.
+void MakeFolder(const fs::path& folder);
+
+// Throws if the output is one of the inputs, under any name.
+void RequireNoInput(const fs::path& output, std::initializer_list<fs::path> inputs);
+
+}  // namespace cudasift::collection

@@ -1,0 +1,86 @@
+#include "collection/options.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "collection/colmap/camera.hpp"
+#include "collection/photo/inputs.hpp"
+#include "cudasift/limits.hpp"
+
+namespace cudasift::collection {
+namespace {
+
+class Checker : public OptionVisitor {
+ public:
+  void Add(const std::string& /*name*/, bool& /*value*/, const std::string& /*help*/) override {}
+  void Add(const std::string& /*name*/, std::string& /*value*/, const std::string& /*help*/) override {}
+  void Add(const std::string& name, int& value, int low, int high, const std::string& /*help*/) override {
+    RequireWithin(name, value, low, high);
+  }
+  void Add(const std::string& name, float& value, float low, float high,
+           const std::string& /*help*/) override {
+    RequireWithin(name, value, low, high);
+  }
+  void Add(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+           const std::string& /*help*/) override {
+    if (std::find(choices.begin(), choices.end(), value) != choices.end()) return;
+    std::string message = name + ": '" + value + "' is none of";
+    for (const std::string& choice : choices)
+      message.append(&choice == choices.data() ? " " : ", ").append(choice);
+    throw UsageError(message);
+  }
+
+ private:
+  template <class Number>
+  static void RequireWithin(const std::string& name, Number value, Number low, Number high) {
+    if (value >= low && value <= high) return;
+    std::ostringstream message;
+    message << name << ": " << value << " is not from " << low << " to " << high;
+    throw UsageError(message.str());
+  }
+};
+
+}  // namespace
+
+void ListPhotoOptions(PhotoOptions& options, OptionVisitor& list) {
+  list.Add("--preset", options.preset, {"fast", "quality", "precise", "standard", "classic"}, "The recipe");
+  list.Add("--max-features", options.max_features, 1, kMaxFeatures, "The budget of an image");
+  list.Add("--upright", options.upright, "Give every feature the angle 0");
+  list.Add("--white", options.white, 0, 1e9F, "The sample value of full white; 0 to judge by each image");
+  list.Add("--min-scale", options.min_scale, 0, kMaxSide, "The least sigma, in pixels");
+}
+
+void ListWholePhotoOptions(PhotoOptions& options, OptionVisitor& list) {
+  list.Add("--max-scale", options.max_scale, 0, kMaxSide, "The largest; 0 for no limit");
+  list.Add("--spread", options.spread, "Spread the features evenly over the image");
+  list.Add("--distinctive", options.distinctive, "Rank down points that repeat within their image");
+}
+
+void ListOptions(CollectionOptions& options, OptionVisitor& list) {
+  // Features.
+  ListPhotoOptions(options.photos, list);
+  ListWholePhotoOptions(options.photos, list);
+  list.Add("--max-image-size", options.max_image_size, 1, kMaxSide, "Longer sides are shrunk to this");
+  list.Add("--masks", options.masks, kMasksHelp);
+
+  // Cameras.
+  list.Add("--single-camera", options.single_camera, "All photos share one camera");
+  list.Add("--camera-model", options.camera_model, CameraModelNames(), "COLMAP's name");
+
+  // Which pairs are matched.
+  list.Add("--pairs", options.pairs, "exhaustive, sequential, or a file with two names a line");
+  list.Add("--overlap", options.overlap, 1, 100000, "How many later photos sequential matches each with");
+
+  // How a pair is matched and verified.
+
+  // Where the work runs.
+  list.Add("--device", options.device, "auto, cpu, all (GPUs), or a list such as 0,1");
+  list.Add("--threads", options.threads, 0, 1024, "For the CPU back end and for decoding; 0 for one a core");
+}
+
+void CheckOptions(CollectionOptions options) {
+  Checker checker;
+  ListOptions(options, checker);
+}
+
+}  // namespace cudasift::collection

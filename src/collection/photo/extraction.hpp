@@ -1,0 +1,42 @@
+// From a file to its features, on extractors that threads share.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "collection/photo/image_file.hpp"
+#include "cudasift/collection.hpp"
+#include "cudasift/extractor.hpp"
+
+namespace cudasift::collection {
+
+Options ToOptions(const PhotoOptions& photos);
+
+// An image file, under a mask file unless that path is empty.
+Image ReadPhoto(const PhotoOptions& photos, const fs::path& file, const fs::path& mask = {});
+
+// An extractor on each device, for any number of threads.
+class Extractors {
+ public:
+  Extractors(const Options& options, const std::vector<Device>& devices);
+
+  // Successive turns go to successive devices. An error names the file; it is a FileError if the file is at
+  // fault.
+  Features Extract(const fs::path& file, const Image& image, std::size_t turn = 0);
+
+  // Loads each device's code, which the first image would have to wait for.
+  void WarmUp();
+
+ private:
+  struct Guarded {
+    Guarded(const Options& options, Device device) : extractor(options, device) {}
+    std::mutex mutex;
+    Extractor extractor;
+  };
+  std::deque<Guarded> extractors_;
+};
+
+}  // namespace cudasift::collection

@@ -12,7 +12,9 @@ add_library(cudasift ${sources})
 add_library(cudasift::cudasift ALIAS cudasift)
 set_target_properties(cudasift PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(cudasift PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(NOT WIN32) # a DLL exports only what is marked
+  target_link_options(cudasift PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
 
 # Programs written for CudaSift include its headers with or without the folder.
 target_include_directories(cudasift PRIVATE . PUBLIC
@@ -21,7 +23,7 @@ target_include_directories(cudasift INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/cudasift> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/cudasift>)
 target_compile_features(cudasift PUBLIC cxx_std_17)
 target_compile_options(cudasift PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
 
 find_package(Threads REQUIRED)

@@ -6,7 +6,9 @@
 #define CUDASIFT_VERSION_MINOR 0
 #define CUDASIFT_VERSION_PATCH 0
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(cudasift_EXPORTS) /* which CMake defines while it builds the DLL */
+#define CUDASIFT_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define CUDASIFT_API __attribute__((visibility("default")))
 #else
 #define CUDASIFT_API

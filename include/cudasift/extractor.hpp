@@ -21,8 +21,8 @@ struct StageTime {
   double microseconds = 0;
 };
 
-// Owns its scratch memory, graphs and stream. One thread uses it at a time, and extractors share nothing.
-// After the first call at a size it allocates only while the caller keeps more results than before.
+// Owns its scratch memory, CUDA graphs and stream. One thread uses it at a time, and extractors share
+// nothing. After the first call at a size it allocates only while the caller keeps more results than before.
 // The same image, options, build and GPU model give the same bytes. After an Error it still works.
 class CUDASIFT_API Extractor {
  public:
@@ -34,16 +34,16 @@ class CUDASIFT_API Extractor {
   // Returns when the features are computed. An image too small for any has none.
   Features Extract(const ImageView& image);
 
-  // A batch, of any sizes. Neighbours of one size and format share their launches. Each image gets the bytes
-  // that it gets alone.
+  // A batch, of any sizes. Consecutive images of one size and format share their kernel launches. Each image
+  // gets the bytes that it gets alone.
   std::vector<Features> Extract(const std::vector<ImageView>& images);
 
   // As Extract, but a GPU only queues the work. Keep the pixels unchanged until the features are computed.
   Features ExtractAsync(const ImageView& image);
   std::vector<Features> ExtractAsync(const std::vector<ImageView>& images);
 
-  // Describes the caller's keypoints, from host memory: all of them, in their order, whatever the budget and
-  // the mask. Each must be finite, with a positive scale. Where a patch is flat, the descriptor is all 0.
+  // Describes the caller's keypoints, from host memory: all of them, in their order, whatever max_features
+  // and the mask. Each must be finite, with a positive scale. Where a patch is flat, the descriptor is all 0.
   Features Describe(const ImageView& image, const Keypoint* keypoints, int count,
                     Frames frames = Frames::kKeep);
 

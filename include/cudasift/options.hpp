@@ -10,13 +10,13 @@ namespace cudasift {
 
 // The family of scale space and sampling.
 enum class Method {
-  kLowe = 0,     // three scales an octave
+  kLowe = 0,     // three scales an octave (Lowe 2004)
   kClassic = 1,  // CudaSift's: five scales an octave, short blurs, its orientation and descriptor sampling.
                  // It has no use for base_sigma, source_blur, affine_shape and pool_sizes.
 };
 
 enum class Norm {
-  kRootSift = 0,  // clamp at 0.2, L1, square root: as COLMAP
+  kRootSift = 0,  // RootSIFT: clamp at 0.2, L1, square root; as COLMAP
   kL2 = 1,        // clamp at 0.2, L2: as OpenCV
 };
 
@@ -34,20 +34,20 @@ enum class Memory {
 
 // The defaults are the `fast` preset. Contrasts are on a scale where white is 255, for every pixel type.
 struct Options {
-  // The budget: exactly the best so many are returned, if the image has them. 1 to kMaxFeatures.
+  // Top-K selection: exactly the best so many are returned, if the image has them. 1 to kMaxFeatures.
   int max_features = 8192;
 
-  // Scale space.
+  // Scale space: the Gaussian pyramid, with a base image for each octave.
   Method method = Method::kLowe;
-  bool upscale = false;     // start from the image doubled in size: finer features, four times the pixels
-  float base_sigma = 1.2F;  // the blur of each octave's base, in its own pixels; 1 to 1.6
+  bool upscale = false;     // upsample by 2 first (octave -1): finer features, four times the pixels
+  float base_sigma = 1.2F;  // sigma of each octave's base image, in its own pixels; 1 to 1.6
   // kLowe: the blur assumed in the input, in its pixels; 0 to 1. kClassic: a blur that is applied; 0 to 16.
   float input_blur = 0;
   int max_octaves = 0;  // 0 for as many as fit; at most 16
 
   // Detection.
-  float threshold = 0.3F;  // the least difference of Gaussians; 0 or more
-  float edge_ratio = 40;   // the largest ratio of principal curvatures; 1 or more
+  float threshold = 0.3F;  // the contrast threshold: the least |difference of Gaussians|; 0 or more
+  float edge_ratio = 40;   // the edge threshold: the largest ratio of principal curvatures; 1 or more
   float min_scale = 0;     // the least sigma, in input pixels
   float max_scale = 0;     // the largest; 0 for no limit
 
@@ -56,19 +56,19 @@ struct Options {
   float roundness_gain = 2.5F;  // 0 leaves the last factor out
   // It is less for a point nearer the edge than this times its scale, whose patch is cut off; 0 to 16.
   float border_reach = 10;
-  bool spread = false;       // the best point in each cell of a grid comes before all others
+  bool spread = false;       // grid bucketing: the best point in each cell comes before all others
   bool distinctive = false;  // ranks down points that look like another in their image; slower
 
   // Orientation and shape.
   bool upright = false;          // every angle is 0
-  bool affine_shape = false;     // describe an ellipse fitted to each point, not a circle
+  bool affine_shape = false;     // affine adaptation (Baumberg 2000): describe an ellipse, not a circle
   int max_orientations = 1;      // features a point; 1 to 4
   float orientation_window = 2;  // sigma of its weights, in units of the point's scale; 0.5 to 4
 
   // Description.
   float cell_width = 3.5F;   // of the 4 x 4 cells, in units of the point's scale; 1 to 8
-  float source_blur = 0.6F;  // samples come from the base whose blur is nearest this x scale; 0.1 to 2
-  bool pool_sizes = false;   // sum the histograms of three patch sizes
+  float source_blur = 0.6F;  // samples come from the octave whose blur is nearest this x scale; 0.1 to 2
+  bool pool_sizes = false;   // DSP-SIFT: domain-size pooling sums the histograms of three patch sizes
   Norm norm = Norm::kRootSift;
   Descriptors descriptors = Descriptors::kBytes;
   Memory memory = Memory::kSplit;

@@ -1,4 +1,4 @@
-// The two passes of a separable blur, a row at a time.
+// The two passes of a separable Gaussian blur, a row at a time.
 //
 // Counts are whole numbers of kLanes, so every pixel goes through the same instructions: a flat image stays
 // flat to the bit, and tiles agree where they overlap.
@@ -15,7 +15,7 @@ CUDASIFT_VECTORISED void BlurColumns(const float* const* rows, const math::Taps&
                                      float* __restrict out) {
   for (int x = 0; x < WholeVectors(count); ++x) {
     float sum = taps.at[0] * rows[0][x];
-#pragma GCC unroll 16
+    CUDASIFT_UNROLL(16)
     for (int i = 1; i <= kRadius; ++i) sum += taps.at[i] * (rows[-i][x] + rows[i][x]);
     out[x] = sum;
   }
@@ -26,7 +26,7 @@ template <int kRadius>
 CUDASIFT_VECTORISED void BlurRow(const float* row, const math::Taps& taps, int count, float* __restrict out) {
   for (int x = 0; x < WholeVectors(count); ++x) {
     float sum = taps.at[0] * row[x];
-#pragma GCC unroll 16
+    CUDASIFT_UNROLL(16)
     for (int i = 1; i <= kRadius; ++i) sum += taps.at[i] * (row[x - i] + row[x + i]);
     out[x] = sum;
   }

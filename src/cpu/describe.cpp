@@ -1,5 +1,6 @@
-// The cells' weights are a product of one for the row and one for the column. So each column of gradients is
-// first summed into four rows of cells, one vector at a time, and the columns are merged at the end.
+// The descriptor's spatial weights are separable: one for the row times one for the column. So each column of
+// gradients is first summed into four rows of cells, one vector at a time, and the columns are merged at the
+// end.
 #include "cpu/describe.hpp"
 
 #include <algorithm>
@@ -12,13 +13,13 @@ namespace {
 
 using CellWeights = Describer::CellWeights;
 using Histogram = std::array<float, kDescriptorSize>;
-using CellRows = float __attribute__((vector_size(4 * sizeof(float))));
+using CellRows = Float4;  // one value for each row of cells
 
 constexpr int kBins = 8;
 constexpr int kLoweGradients = math::kDescriptorSamples - 2;
 
 struct ColumnSums {
-  CellRows at[math::kClassicGradients][kBins + 1];  // the last bin is the first again
+  CellRows at[math::kClassicGradients][kBins + 1];  // the last orientation bin wraps around to the first
 };
 
 // Adds kSide x kSide gradients, whose rows start kPitch apart.
@@ -58,7 +59,7 @@ CUDASIFT_VECTORISED void AddLowePatch(const Pyramid& pyramid, const math::Grid& 
       [&](int i) { return patch.AlongU(i); }, [&](int i) { return patch.AlongV(i); }, weights, sums);
 }
 
-// `pixel` is one base pixel, in samples.
+// `pixel` is one pixel of the base image, in samples.
 CUDASIFT_VECTORISED void AddClassicPatch(const Pyramid& pyramid, const math::Grid& grid, float pixel,
                                          const CellWeights& weights, ColumnSums& sums) {
   constexpr int kSide = math::kClassicGradients;
@@ -93,6 +94,8 @@ CUDASIFT_VECTORISED Histogram MergeColumns(ColumnSums& sums, const CellWeights& 
   return histogram;
 }
 
+// L2 normalisation and clamping (Lowe 2004), then RootSIFT if asked. device/descriptor.cuh does the same in a
+// warp.
 CUDASIFT_VECTORISED void Normalise(Norm norm, Histogram& values) {
   const auto squares = [&] { return Sum<kDescriptorSize>([&](int i) { return values[i] * values[i]; }); };
   const float length_squared = squares();

@@ -1,4 +1,4 @@
-// A keypoint's descriptor.
+// A keypoint's SIFT descriptor: 4 x 4 histograms of 8 gradient orientations.
 #pragma once
 
 #include <array>

@@ -1,5 +1,6 @@
-// A thread walks down one tile of a base at a time. It blurs each row to every level and subtracts, and holds
-// only the last three rows of the difference of Gaussians (DoG).
+// A thread walks down one tile of an octave's base image at a time. It blurs each row to every scale level
+// and subtracts, and holds only the last three rows of the difference of Gaussians (DoG). A vectorised 3 x 3
+// x 3 non-maximum suppression rejects most pixels, and the few that remain are examined one by one.
 #include "cpu/detect.hpp"
 
 #include <array>
@@ -15,9 +16,9 @@ namespace {
 
 constexpr int kTileColumns = 15 * kLanes;  // that are searched
 constexpr int kTileRows = 96;
-constexpr int kRowLength = WholeVectors(kTileColumns + 2);  // with a neighbour on either side
+constexpr int kRowLength = WholeVectors(kTileColumns + 2);  // with a halo of one pixel on either side
 
-// Columns count from `left`, which is itself only a neighbour.
+// Columns count from `left`, which lies in the halo.
 struct Tile {
   int octave;
   int left;
@@ -48,13 +49,13 @@ template <class Levels>
 class TileSearch {
  public:
   TileSearch(const math::Recipe& recipe, const Plane& base, const math::Region& region, const Tile& tile,
-             Shortlist& shortlist)
+             TopK& top_k)
       : options_(recipe.options),
         taps_(recipe.levels[math::TapSet(tile.octave)]),
         base_(base),
         region_(region),
         tile_(tile),
-        shortlist_(shortlist) {}
+        top_k_(top_k) {}
 
   CUDASIFT_VECTORISED void Run() {
     for (int y = tile_.first_row - 1; y <= tile_.end_row; ++y) {
@@ -85,30 +86,30 @@ class TileSearch {
   }
 
   // For each searched plane, the greatest magnitude in each column of three rows and three planes.
-  CUDASIFT_VECTORISED void FindColumnPeaks() {
+  CUDASIFT_VECTORISED void FindColumnMaxima() {
     const int length = Length();
     for (int x = 0; x < length; ++x) {
-      float peaks[kPlanes];
-#pragma GCC unroll 8
+      float maxima[kPlanes];
+      CUDASIFT_UNROLL(8)
       for (int plane = 0; plane < kPlanes; ++plane) {
-        peaks[plane] = Max3(fabsf(dog_[0][plane][x]), fabsf(dog_[1][plane][x]), fabsf(dog_[2][plane][x]));
+        maxima[plane] = Max3(fabsf(dog_[0][plane][x]), fabsf(dog_[1][plane][x]), fabsf(dog_[2][plane][x]));
       }
-#pragma GCC unroll 8
+      CUDASIFT_UNROLL(8)
       for (int i = 0; i < kPlanes - 2; ++i)
-        peaks_[i][kMargin + x] = Max3(peaks[i], peaks[i + 1], peaks[i + 2]);
+        maxima_[i][kMargin + x] = Max3(maxima[i], maxima[i + 1], maxima[i + 2]);
     }
   }
 
   // Sets bit `plane` of each column's mark where no neighbour is greater.
-  CUDASIFT_VECTORISED void MarkPeaks(const DogRow& dog) {
+  CUDASIFT_VECTORISED void SuppressNonMaxima(const DogRow& dog) {
     const int length = Length();
     const float threshold = options_.threshold;
     for (int x = 0; x < length; ++x) {
       std::uint32_t mark = 0;
-#pragma GCC unroll 8
+      CUDASIFT_UNROLL(8)
       for (int plane = 1; plane < kPlanes - 1; ++plane) {
-        const float* peak = &peaks_[plane - 1][kMargin + x];
-        const float bar = math::Max(Max3(peak[-1], peak[0], peak[1]), threshold);
+        const float* maximum = &maxima_[plane - 1][kMargin + x];
+        const float bar = math::Max(Max3(maximum[-1], maximum[0], maximum[1]), threshold);
         mark |= fabsf(dog[plane][x]) >= bar ? 1U << plane : 0;
       }
       marks_[x] = static_cast<std::uint8_t>(mark);
@@ -116,13 +117,13 @@ class TileSearch {
   }
 
   CUDASIFT_VECTORISED void SearchRow(int y) {
-    FindColumnPeaks();
-    MarkPeaks(dog_[y % 3]);
+    FindColumnMaxima();
+    SuppressNonMaxima(dog_[y % 3]);
     for (int start = 0; start < tile_.end_column; start += 8) {
       std::uint64_t bits = 0;
       std::memcpy(&bits, marks_ + start, sizeof bits);  // little-endian, as every CUDA host is
       for (; bits != 0; bits &= bits - 1) {
-        const int bit = __builtin_ctzll(bits);
+        const int bit = CountTrailingZeros(bits);
         Examine(start + bit / 8, y, bit % 8);
       }
     }
@@ -143,7 +144,7 @@ class TileSearch {
   }
 
   void Flush() {
-    shortlist_.Add(found_, found_count_);
+    top_k_.Add(found_, found_count_);
     found_count_ = 0;
   }
 
@@ -154,7 +155,7 @@ class TileSearch {
   alignas(64) float columns_[kRowLength + 2 * kMargin]{};
   alignas(64) float levels_[2][kRowLength]{};
   alignas(64) DogRow dog_[3]{};
-  alignas(64) float peaks_[kPlanes - 2][kRowLength + 2 * kMargin]{};
+  alignas(64) float maxima_[kPlanes - 2][kRowLength + 2 * kMargin]{};
   alignas(64) std::uint8_t marks_[kRowLength]{};
   math::Candidate found_[kBatch]{};
   int found_count_ = 0;
@@ -164,26 +165,26 @@ class TileSearch {
   const Plane base_;
   const math::Region region_;
   const Tile tile_;
-  Shortlist& shortlist_;
+  TopK& top_k_;
 };
 
 template <class Levels>
 CUDASIFT_VECTORISED void SearchTile(const math::Recipe& recipe, const Pyramid& pyramid,
-                                    const math::Region& region, const Tile& tile, Shortlist& shortlist) {
-  TileSearch<Levels>(recipe, pyramid.Base(tile.octave), region, tile, shortlist).Run();
+                                    const math::Region& region, const Tile& tile, TopK& top_k) {
+  TileSearch<Levels>(recipe, pyramid.Base(tile.octave), region, tile, top_k).Run();
 }
 
 }  // namespace
 
 void Detect(const math::Recipe& recipe, const Pyramid& pyramid, const math::Region& region, int threads,
-            Shortlist& shortlist) {
+            TopK& top_k) {
   int tiles = 0;
   for (int octave = 0; octave < pyramid.Octaves(); ++octave) tiles += TileCount(pyramid.Base(octave));
   ParallelFor(threads, tiles, [&](int index, int /*worker*/) {
     const Tile tile = TileAt(pyramid, math::Border(recipe.options), index);
     if (tile.first_column >= tile.end_column || tile.first_row >= tile.end_row) return;
     math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
-      Vectorised<SearchTile<decltype(scale_levels)>>(recipe, pyramid, region, tile, shortlist);
+      Vectorised<SearchTile<decltype(scale_levels)>>(recipe, pyramid, region, tile, top_k);
     });
   });
 }

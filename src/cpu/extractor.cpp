@@ -14,7 +14,7 @@
 namespace cudasift::cpu {
 namespace {
 
-constexpr int kPointsATurn = 64;
+constexpr int kPointsPerTask = 64;
 
 class Stopwatch {
  public:
@@ -48,26 +48,26 @@ struct Extractor::State {
         describer(chosen.options),
         search(thread_count) {}
 
-  // From the top of the image down, so that a patch finds the pixels of the last ones in the cache.
+  // In the order of a counting sort by y, so that a patch finds the pixels of the last ones in the cache.
   template <class Point, class Work>
   void ForEachPoint(const Point* list, std::size_t count, const Work& work) {
     constexpr int kBands = 256;
-    const float bands_a_pixel =
+    const float bands_per_pixel =
         kBands / (math::OctaveUnit(recipe.options, 0) * static_cast<float>(pyramid.Base(0).height));
     const auto band = [&](std::size_t i) {
-      return static_cast<int>(math::Clamp<float>(list[i].y * bands_a_pixel, 0, kBands - 1));
+      return static_cast<int>(math::Clamp<float>(list[i].y * bands_per_pixel, 0, kBands - 1));
     };
     std::array<int, kBands + 1> starts{};
     for (std::size_t i = 0; i < count; ++i) ++starts[band(i) + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     order.resize(count);
     for (std::size_t i = 0; i < count; ++i) order[starts[band(i)]++] = static_cast<int>(i);
-    ParallelRanges(threads, static_cast<int>(count), kPointsATurn, [&](int begin, int end, int /*worker*/) {
+    ParallelRanges(threads, static_cast<int>(count), kPointsPerTask, [&](int begin, int end, int /*worker*/) {
       for (int i = begin; i < end; ++i) work(order[i]);
     });
   }
 
-  // Fills `features` with a row for each angle of each candidate, up to the budget.
+  // Fills `features` with a row for each orientation of each candidate, up to the top K.
   void Orient(const std::vector<math::Candidate>& candidates) {
     points.resize(candidates.size());
     angles.resize(candidates.size());
@@ -117,7 +117,7 @@ struct Extractor::State {
   int threads;
   Resizer resizer;
   Pyramid pyramid;
-  Shortlist shortlist;
+  TopK top_k;
   Orienter orienter;
   Describer describer;
   std::vector<Keypoint> points;
@@ -144,11 +144,11 @@ void Extractor::Extract(const ImageView& image, const math::FeatureArrays& out,
   state.pyramid.Build(state.recipe, resized, state.threads);
   stopwatch.EndStage("pyramid");
 
-  state.shortlist.Reset(options, resized.width, resized.height);
+  state.top_k.Reset(options, resized.width, resized.height);
   Detect(state.recipe, state.pyramid, {resized.mask, resized.mask_stride, resized.width, resized.height},
-         state.threads, state.shortlist);
+         state.threads, state.top_k);
   stopwatch.EndStage("detect");
-  const std::vector<math::Candidate>& candidates = state.shortlist.Finish();
+  const std::vector<math::Candidate>& candidates = state.top_k.Finish();
   stopwatch.EndStage("select");
   state.Orient(candidates);
   stopwatch.EndStage("orient");
@@ -177,7 +177,7 @@ void Extractor::Describe(const ImageView& image, Frames frames, const math::Feat
 
 std::size_t Extractor::ScratchBytes() const {
   const State& state = *state_;
-  return state.resizer.Bytes() + state.pyramid.Bytes() + state.shortlist.Bytes() + state.search.Bytes() +
+  return state.resizer.Bytes() + state.pyramid.Bytes() + state.top_k.Bytes() + state.search.Bytes() +
          BytesOf(state.points, state.angles, state.features, state.trial_descriptors, state.neighbours,
                  state.order);
 }

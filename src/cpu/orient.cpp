@@ -18,6 +18,7 @@ AngleWeights WeighAngles(const Options& options, const math::Grid& grid, const K
       [&](float u, float v) { return math::OrientationWeight(options.method, u, v, falloff); });
 }
 
+// Affine adaptation, from the second-moment matrix. device/orient.cuh does the same in a warp.
 CUDASIFT_VECTORISED void FitShape(const Pyramid& pyramid, const math::Grid& grid, const float* weights,
                                   Keypoint& point) {
   constexpr int kCount = ShapePatch::kGradients;
@@ -52,13 +53,13 @@ CUDASIFT_VECTORISED OrientationHistogram Vote(const AnglePatch& patch, const Ang
     shares[i][1] = next;
   }
 
-  // Neighbours often share a bin. With a copy each, their sums need not wait for each other.
+  // Neighbours often share a bin. Private copies of the histogram break the dependency between their
+  // additions.
   constexpr int kCopies = 4;
-  using Pair = float __attribute__((vector_size(2 * sizeof(float))));
-  Pair sums[kCopies][kBins] = {};
+  Float2 sums[kCopies][kBins] = {};
   for (int i = 0; i < kCount; i += kCopies) {
     for (int copy = 0; copy < kCopies; ++copy) {
-      sums[copy][bins[i + copy]] += Pair{shares[i + copy][0], shares[i + copy][1]};
+      sums[copy][bins[i + copy]] += Float2{shares[i + copy][0], shares[i + copy][1]};
     }
   }
   for (int bin = 0; bin < kBins; ++bin) sums[0][bin] += sums[1][bin] + (sums[2][bin] + sums[3][bin]);
@@ -78,6 +79,7 @@ CUDASIFT_VECTORISED void Smooth(OrientationHistogram& histogram, int passes) {
   }
 }
 
+// The dominant orientations, by the rule in math/patch.hpp. device/orient.cuh does the same in a warp.
 CUDASIFT_VECTORISED Angles PickPeaks(const OrientationHistogram& histogram, int most) {
   const auto at = [&](int bin) { return histogram[bin & (kBins - 1)]; };
   OrientationHistogram peaks{};

@@ -1,4 +1,4 @@
-// A point's affine shape and its angles.
+// A keypoint's affine shape adaptation and orientation assignment.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// A loop whose turns run on several threads.
+// A parallel for loop, whose iterations are scheduled dynamically.
 #pragma once
 
 #include <algorithm>

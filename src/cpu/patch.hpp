@@ -1,4 +1,4 @@
-// Reads a square grid of samples from a base.
+// A keypoint's patch: a square grid of bilinear samples from one image of the Gaussian pyramid.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace cudasift::cpu {
 
-// kSide x kSide samples, row by row, and some more of no meaning so that loops can run over whole vectors.
+// kSide x kSide samples, row by row, and padding so that loops can run over whole vectors.
 template <int kSide>
 class Patch {
  public:
@@ -32,7 +32,7 @@ class Patch {
     return weights;
   }
 
-  // Only the loads are scalar: one for each pair of neighbours.
+  // Only the gather is scalar: one load for each pair of neighbouring pixels.
   CUDASIFT_VECTORISED Patch(const Pyramid& pyramid, const math::Grid& grid) {
     static constexpr std::array<float, kLength> kU = Tabulate(U);
     static constexpr std::array<float, kLength> kV = Tabulate(V);
@@ -57,7 +57,7 @@ class Patch {
     alignas(64) float upper[kLength][2];
     alignas(64) float lower[kLength][2];
     const float* second_row = base.Row(1);
-#pragma GCC unroll 4
+    CUDASIFT_UNROLL(4)
     for (int i = 0; i < kLength; ++i) {
       std::memcpy(upper[i], base.origin + offsets[i], sizeof upper[i]);
       std::memcpy(lower[i], second_row + offsets[i], sizeof lower[i]);
@@ -88,13 +88,13 @@ class Patch {
   alignas(64) float samples_[kLength + kLanes];
 };
 
-// The sum of term(i) for i under kCount, in an order that suits vectors.
+// A reduction: the sum of term(i) for i under kCount, with a partial sum in each SIMD lane.
 template <int kCount, class Term>
 CUDASIFT_VECTORISED float Sum(const Term& term) {
   static_assert(kCount % kLanes == 0);
   float lanes[kLanes] = {};
   for (int start = 0; start < kCount; start += kLanes) {
-#pragma GCC unroll 1
+    CUDASIFT_UNROLL(1)
     for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term(start + lane);
   }
   float sum = 0;

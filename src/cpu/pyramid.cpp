@@ -20,7 +20,7 @@ CUDASIFT_VECTORISED void FillMargins(float* row, int width) {
   std::fill(row + width, row + WholeVectors(width) + kMargin, row[width - 1]);
 }
 
-// Row y of the image at twice its size, where pixel x has moved to 2 x.
+// Row y of the image upsampled bilinearly to twice its size, where pixel x has moved to 2 x.
 CUDASIFT_VECTORISED void ReadDoubledRow(const ImageView& image, int y, float* __restrict spare,
                                         float* __restrict doubled) {
   const std::ptrdiff_t width = image.width;
@@ -36,7 +36,7 @@ CUDASIFT_VECTORISED void ReadDoubledRow(const ImageView& image, int y, float* __
   }
 }
 
-// The grey rows pass through a ring, so the grey image is never whole.
+// The first octave's base image. The grey rows pass through a ring buffer, so the grey image is never whole.
 CUDASIFT_VECTORISED void LowPassBand(const math::Recipe& recipe, const ImageView& image, const Plane& scratch,
                                      int begin, int end, const Plane& base) {
   constexpr int kRadius = math::kLowPassRadius;
@@ -82,7 +82,7 @@ CUDASIFT_VECTORISED void DownsampleBand(const math::Taps& taps, const Plane& fro
 void Pyramid::LayOut(const math::PyramidShape& shape) {
   std::array<std::size_t, math::kMaxOctaves + 1> starts{};
   for (int octave = 0; octave < shape.octaves; ++octave) {
-    // An odd number of cache lines, so that a column's pixels do not evict each other.
+    // An odd number of cache lines, so that a column's pixels fall into different cache sets.
     const int pitch = WithMargins(shape.width[octave]) | kLanes;
     bases_[octave] = {nullptr, shape.width[octave], shape.height[octave], pitch};
     starts[octave + 1] = starts[octave] + static_cast<std::size_t>(pitch) * shape.height[octave];

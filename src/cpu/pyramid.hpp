@@ -1,4 +1,4 @@
-// Each octave's base image. The other levels are never stored.
+// The Gaussian pyramid: each octave's first scale level, its base image. The other levels are never stored.
 #pragma once
 
 #include <array>
@@ -10,7 +10,8 @@
 
 namespace cudasift::cpu {
 
-// A row's edge pixels are repeated for kMargin values before it, and up to kMargin past its last vector.
+// Padding: a row's edge pixels are replicated for kMargin values before it, and up to kMargin past its last
+// vector.
 inline constexpr int kMargin = kLanes;
 static_assert(kMargin >= math::kMaxRadius);
 
@@ -20,7 +21,7 @@ struct Plane {
   int height;
   int pitch;  // in floats
 
-  // The edge rows stand for those beyond them.
+  // Clamps y to the edge.
   [[nodiscard]] float* Row(int y) const {
     return origin + std::ptrdiff_t{math::Clamp(y, 0, height - 1)} * pitch;
   }

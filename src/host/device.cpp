@@ -1,14 +1,10 @@
 #include "cudasift/device.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <algorithm>
 #include <charconv>
-#include <thread>
 
 #include "cudasift/error.hpp"
 #include "host/backend.hpp"
+#include "host/system.hpp"
 #include "host/validate.hpp"
 
 #define CUDASIFT_QUOTE(number) #number
@@ -16,12 +12,7 @@
 
 namespace cudasift {
 
-int detail::ThreadCount(Device device) {
-  if (device.Threads() > 0) return device.Threads();
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
+int detail::ThreadCount(Device device) { return device.Threads() > 0 ? device.Threads() : UsableCores(); }
 
 Device Device::Auto() { return WhyNoGpu().empty() ? Device(0, 0) : Cpu(); }
 
@@ -55,9 +46,8 @@ Device Device::Parse(std::string_view text) {
 DeviceInfo QueryDevice(Device device) {
   if (device.IsGpu()) return gpu::Query(device.Index());
   const int threads = detail::ThreadCount(device);
-  return {
-      "CPU (" + std::to_string(threads) + (threads == 1 ? " thread)" : " threads)"),
-      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::size_t>(sysconf(_SC_PAGESIZE))};
+  return {"CPU (" + std::to_string(threads) + (threads == 1 ? " thread)" : " threads)"),
+          detail::HostMemoryBytes()};
 }
 
 int GpuCount() { return gpu::Count(); }

@@ -12,8 +12,8 @@
 namespace cudasift {
 namespace {
 
-// It reads the rows from `top` to `bottom`, and reports those from `begin` to `end`. Rounding could put a
-// point on either side of a seam, so neighbours both report the rows there.
+// It reads the rows from `top` to `bottom`, halo included, and reports those from `begin` to `end`. Rounding
+// could put a point on either side of a seam, so neighbours both report the rows there.
 struct Strip {
   int top;
   int begin;
@@ -24,22 +24,22 @@ struct Strip {
 };
 
 std::vector<Strip> Cut(int height, int count, const Options& options) {
-  // Strips start on a pixel of the coarsest base that is read, and are high enough to have that base.
+  // Strips start on a pixel of the coarsest octave that is read, and are high enough to have that octave.
   const float growth = options.pool_sizes ? 1.69F : 1;
   const float coarsest = options.max_scale * 1.42F * std::max(1.05F, options.source_blur * growth);
   const int step = 1 << static_cast<int>(std::log2(std::max(coarsest, 1.0F)));
   const float patch = std::max(4 * options.cell_width * growth, 5 * options.orientation_window);
   const float reach = options.max_scale * (patch * (options.affine_shape ? 1.42F : 1) + 16) + 16;
-  const int margin = std::max(16 * step, static_cast<int>(reach));
+  const int halo = std::max(16 * step, static_cast<int>(reach));
 
   std::vector<Strip> strips(std::min(count, math::DivideUp(height, 8)));
   const auto seam = [&](std::size_t i) { return static_cast<int>(i * height / strips.size()); };
   for (std::size_t i = 0; i < strips.size(); ++i) {
     Strip& strip = strips[i];
-    strip.top = std::max(seam(i) - margin, 0) / step * step;
+    strip.top = std::max(seam(i) - halo, 0) / step * step;
     strip.begin = std::max(seam(i) - 1, 0);
     strip.end = std::min(seam(i + 1) + 1, height);
-    strip.bottom = std::min(strip.end + margin, height);
+    strip.bottom = std::min(strip.end + halo, height);
   }
   return strips;
 }
@@ -101,12 +101,13 @@ std::vector<Found> Collect(const std::vector<Strip>& strips) {
     for (int row = 0; row < strip.features.Size(); ++row) {
       Keypoint point = strip.features.Keypoints()[row];
       point.y += static_cast<float>(strip.top);
-      const auto is_twin = [&](const Keypoint& other) {
+      const auto is_duplicate = [&](const Keypoint& other) {
         return std::abs(other.x - point.x) + std::abs(other.y - point.y) +
                    std::abs(other.scale - point.scale) <
                0.05F;
       };
-      if (point.y < static_cast<float>(strip.begin + 2) && std::any_of(before.begin(), before.end(), is_twin))
+      if (point.y < static_cast<float>(strip.begin + 2) &&
+          std::any_of(before.begin(), before.end(), is_duplicate))
         continue;
       if (point.y > static_cast<float>(strip.end - 3)) at_seam.push_back(point);
       all.push_back({point, &strip.features, static_cast<std::size_t>(row)});
@@ -120,12 +121,12 @@ void AppendRow(const Value* rows, std::size_t row, std::vector<Value>& to) {
   if (rows != nullptr) to.insert(to.end(), rows + row * kDescriptorSize, rows + (row + 1) * kDescriptorSize);
 }
 
-Features Merge(const std::vector<Strip>& strips, int budget) {
+Features Merge(const std::vector<Strip>& strips, int max_features) {
   std::vector<Found> all = Collect(strips);
   if (all.empty()) return strips.front().features;
   std::stable_sort(all.begin(), all.end(),
                    [](const Found& a, const Found& b) { return a.point.rank > b.point.rank; });
-  all.resize(std::min<std::size_t>(all.size(), budget));
+  all.resize(std::min<std::size_t>(all.size(), max_features));
   std::vector<Keypoint> points;
   std::vector<std::uint8_t> bytes;
   std::vector<float> floats;

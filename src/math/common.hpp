@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <cstring>
 
+#include "math/compiler.hpp"
+
 // Marks a pure function that the kernels and the CPU share. Always inlined, so that a CPU loop around it is
 // compiled for that loop's vector instructions.
 #ifdef __CUDACC__
 #define CUDASIFT_HD __host__ __device__ __forceinline__
 #else
-#define CUDASIFT_HD inline __attribute__((always_inline))
+#define CUDASIFT_HD inline CUDASIFT_INLINED
 #endif
 
 namespace cudasift::math {
@@ -115,7 +117,7 @@ CUDASIFT_HD float InverseSqrt(float value) {
 #endif
 }
 
-// The direction of (x, y) in eighths of a turn, from -4 to 4, within 0.0002; 0 for (0, 0). It has no branch.
+// A branch-free polynomial atan2(y, x) in eighths of a turn, from -4 to 4, within 0.0002; 0 for (0, 0).
 CUDASIFT_HD float Octant(float x, float y) {
   const float ax = fabsf(x);
   const float ay = fabsf(y);

@@ -1,4 +1,5 @@
-// From a pixel of the difference of Gaussians (DoG) to a ranked candidate.
+// From a pixel of the difference of Gaussians (DoG) to a ranked keypoint candidate: non-maximum suppression,
+// subpixel refinement and edge rejection. docs/algorithm.md has the papers.
 //
 // `dog(dx, dy, ds)` is the DoG at an offset of -1, 0 or 1 from that pixel, in x, y and plane.
 #pragma once
@@ -30,8 +31,8 @@ CUDASIFT_HD bool Precedes(const Candidate& a, const Candidate& b) {
 // The pixels this near an octave's edge are not searched.
 CUDASIFT_HD int Border(const Options& options) { return options.method == Method::kClassic ? 1 : 3; }
 
-// Whether the magnitude passes the threshold and that of all 26 neighbours. Of equal neighbours the first
-// wins, so that a blob centred between two pixels is found once.
+// Non-maximum suppression in 3 x 3 x 3: whether |DoG| passes the contrast threshold and that of all 26
+// neighbours. Of equal neighbours the first wins, so that a blob centred between two pixels is found once.
 template <class Dog>
 CUDASIFT_HD bool IsExtremum(const Dog& dog, float threshold) {
   float before = threshold;
@@ -59,8 +60,9 @@ struct Peak {
   float edgeness;
 };
 
-// One Newton step in x, y and scale together. False for a saddle, or a peak a pixel or more away; kClassic
-// instead steps along each axis alone where the peak is more than half a pixel away.
+// Subpixel refinement (Brown and Lowe 2002): one Newton step in x, y and scale together. False for a saddle,
+// or a peak a pixel or more away; kClassic instead steps along each axis alone where the peak is more than
+// half a pixel away.
 template <class Dog>
 CUDASIFT_HD bool FitPeak(const Dog& dog, Method method, Peak& peak) {
   const float centre = dog(0, 0, 0);
@@ -134,7 +136,7 @@ struct Site {
   int height;
 };
 
-// Fits the extremum, ranks it, and applies the tests on edges and scale.
+// Refines the extremum, rejects edge responses by the Hessian (Lowe 2004), ranks it, and limits its scale.
 template <class Dog>
 CUDASIFT_HD bool MakeCandidate(const Dog& dog, const Options& options, const Site& site,
                                Candidate& candidate) {

@@ -1,8 +1,8 @@
-// Shape, orientation and descriptor: where their samples lie, and how their gradients are weighed.
+// Affine shape, orientation and descriptor: where their patches are sampled, and how gradients are weighted.
 //
-// Each reads a square grid from one base, bilinearly and with the edge pixels repeated. A gradient is the
-// difference of the samples on either side, so a grid of n has (n - 2)^2. (u, v) counts samples from the
-// grid's centre. All start from a Keypoint as it is returned, so describing one again gives the same bytes.
+// Each reads a square grid from one octave's base image, bilinearly and clamped to the edge. A gradient is a
+// central difference, so a grid of n has (n - 2)^2. (u, v) counts samples from the grid's centre. All start
+// from a Keypoint as it is returned, so describing one again gives the same bytes.
 #pragma once
 
 #include "cudasift/features.hpp"
@@ -12,7 +12,7 @@
 
 namespace cudasift::math {
 
-// Sample (u, v) lies at (x + u ux + v vx, y + u uy + v vy), in pixels of base `octave`.
+// Sample (u, v) lies at (x + u ux + v vx, y + u uy + v vy), in pixels of `octave`.
 struct Grid {
   int octave;
   float x;
@@ -23,7 +23,8 @@ struct Grid {
   float vy;
 };
 
-// The base whose blur is nearest `blur` times the point's scale; for kClassic, the point's own octave.
+// The octave whose base image's blur is nearest `blur` times the point's scale; for kClassic, the point's own
+// octave.
 CUDASIFT_HD int SourceOctave(const Options& options, int octaves, float scale, float blur) {
   const float reach = options.method == Method::kClassic ? 1.0717735F  // 2^(1/10): half a level
                                                          : FastDivide(blur * 1.4142135F, options.base_sigma);
@@ -51,7 +52,8 @@ CUDASIFT_HD void ClearFrame(Keypoint& point) {
   point = {point.x, point.y, point.scale, 0, point.response, {1, 0, 0, 1}, point.rank};
 }
 
-// ---- Affine shape. With the shape still the identity, M is the sum of ShapeWeight g g' / |g|.
+// ---- Affine shape adaptation (Baumberg 2000), in one step. With the shape still the identity, the
+// second-moment matrix M is the sum of ShapeWeight g g' / |g| over the gradients g.
 
 inline constexpr int kShapeSamples = 16;
 
@@ -61,7 +63,8 @@ CUDASIFT_HD Grid ShapeGrid(const Options& options, int octaves, const Keypoint& 
 
 CUDASIFT_HD float ShapeWeight(float u, float v) { return FastExp((u * u + v * v) * (-0.5F / (3.5F * 3.5F))); }
 
-// M^(-1/4), scaled to unit area, with the ratio of M's eigenvalues held to 16.
+// M^(-1/4), scaled to unit area, with the ratio of M's eigenvalues clamped to 16. Baumberg's full step is
+// M^(-1/2).
 CUDASIFT_HD void SetShape(float xx, float xy, float yy, Keypoint& point) {
   const float inverse_trace = FastDivide(1, xx + yy + 1e-30F);
   const float along = (xx - yy) * inverse_trace;
@@ -76,11 +79,11 @@ CUDASIFT_HD void SetShape(float xx, float xy, float yy, Keypoint& point) {
   point.shape[3] = mean + skew * along;
 }
 
-// ---- Orientation. Each gradient adds OrientationWeight |g| to a histogram of 32 bins, with bin b centred on
-// the direction b / 32 of a turn: shared between the two nearest, or for kClassic all to the nearest. The
-// histogram is then smoothed SmoothingPasses times by 1 2 1. Its peaks (over the bin before, and not under
-// the bin after) of at least kSecondPeak times the highest give the angles, highest first and of equals the
-// lower bin first. Without a peak the angle is 0.
+// ---- Orientation assignment (Lowe 2004). Each gradient adds OrientationWeight |g| to a histogram of 32
+// bins, with bin b centred on the direction b / 32 of a turn: interpolated between the two nearest, or for
+// kClassic all to the nearest. The histogram is then smoothed SmoothingPasses times by 1 2 1. Its peaks (over
+// the bin before, and not under the bin after) of at least kSecondPeak times the highest give the angles,
+// highest first and of equals the lower bin first. Without a peak the angle is 0.
 
 inline constexpr int kOrientationSamples = 16;
 inline constexpr int kOrientationBins = 32;
@@ -120,8 +123,10 @@ CUDASIFT_HD float PeakAngle(int bin, float before, float peak, float after) {
   return angle < kTau ? angle : 0;
 }
 
-// ---- Descriptor. The gradient at (u, v) adds CellWeight(u, column) CellWeight(v, row) |g| to the cell
-// 4 row + column, shared between the two bins nearest Octant(gu, -gv), modulo 8. Pooled sizes are summed.
+// ---- Descriptor (Lowe 2004), with trilinear interpolation. The gradient at (u, v) adds
+// CellWeight(u, column) CellWeight(v, row) |g| to the cell 4 row + column, shared between the two bins
+// nearest Octant(gu, -gv), modulo 8. Domain-size pooling (DSP-SIFT; Dong and Soatto 2015) sums PooledSizes
+// patches.
 //
 // kLowe reads 17 x 17 samples, three a cell. kClassic has 16 x 16 gradients, four a cell, and each has four
 // samples of its own, one base pixel away along the grid's axes.
@@ -144,14 +149,15 @@ CUDASIFT_HD Grid DescriptorGrid(const Options& options, int octaves, const Keypo
   return MakeGrid(options, octaves, point, growth * options.source_blur, step, cosine, sine);
 }
 
-// A tent around the cell's centre, times a Gaussian window of two cells.
+// Linear interpolation between cell centres, times a Gaussian window of two cells.
 CUDASIFT_HD float CellWeight(Method method, float u, int cell) {
   const float cells = u * (1 / SamplesPerCell(method));
   return Max(1 - fabsf(cells + 1.5F - static_cast<float>(cell)), 0.0F) * FastExp(cells * cells * -0.125F);
 }
 
 // The histogram is scaled to unit length and clamped here. kL2 then scales it to unit length again, and
-// kRootSift to a sum of 1, of which it takes the roots. A histogram of zeros stays so.
+// kRootSift to a sum of 1, of which it takes the roots (Arandjelovic and Zisserman 2012). A histogram of
+// zeros stays so.
 inline constexpr float kDescriptorClamp = 0.2F;
 
 CUDASIFT_HD std::uint8_t DescriptorByte(float value) {

@@ -1,4 +1,4 @@
-// The two options that change a candidate's rank after detection.
+// The two options that change a candidate's rank between detection and top-K selection.
 #pragma once
 
 #include "cudasift/limits.hpp"
@@ -7,8 +7,8 @@
 
 namespace cudasift::math {
 
-// Options::spread. The image is cut into at most max_features cells, about square. A candidate whose rank is
-// the greatest in its cell has it multiplied by kSpreadBoost.
+// Options::spread, or grid bucketing. The image is cut into at most max_features cells, about square. A
+// candidate whose rank is the greatest in its cell has it multiplied by kSpreadBoost.
 inline constexpr float kSpreadBoost = 16384;
 
 struct SpreadGrid {

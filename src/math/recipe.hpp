@@ -1,4 +1,6 @@
-// The scale space that a value of Options stands for: taps, radii and the sizes of the octaves.
+// The Gaussian scale space that a value of Options stands for: filter taps, radii and the sizes of the
+// octaves. Only each octave's first scale level is stored, its base image, or base. The bases form the
+// Gaussian pyramid.
 #pragma once
 
 #include "cudasift/limits.hpp"
@@ -16,9 +18,9 @@ struct Taps {
   float at[kMaxRadius + 1];
 };
 
-// The levels of an octave. Each is blurred straight from the base, columns first and then rows, with the
-// edge pixels repeated. DoG plane i is level i + 1 minus level i, and all but the first and the last plane
-// are searched. The radii are fixed, so that the loops over them unroll.
+// The scale levels of an octave. Each is blurred straight from the base, not incrementally: columns first and
+// then rows, clamped to the edge. DoG plane i is level i + 1 minus level i, and all but the first and the
+// last plane are searched. The radii are fixed, so that the loops over them unroll.
 enum class ScaleLevels { kNarrow, kWide, kClassic };
 
 struct NarrowLevels {  // a base sigma up to 1.2; level 0 is the base itself
@@ -47,7 +49,7 @@ decltype(auto) WithScaleLevels(ScaleLevels scale_levels, Visitor&& visit) {
   return visit(ClassicLevels{});
 }
 
-// But for kClassic, the next base is every second pixel of this level.
+// Except for kClassic, the next octave's base is this level, downsampled to every second pixel.
 inline constexpr int kDownsampleLevel = 3;
 
 struct LevelTaps {
@@ -60,7 +62,7 @@ inline constexpr int kLowPassRadius = 5;
 struct Recipe {
   Options options;
   ScaleLevels scale_levels;
-  Taps low_pass;    // the grey image, doubled if asked -> base 0
+  Taps low_pass;    // the grey image, upsampled if asked -> base 0
   Taps downsample;  // a base -> the next, which keeps the even pixels
 
   // Only kClassic's taps differ from octave to octave, and from its fourth on by too little to matter.

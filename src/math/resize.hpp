@@ -1,5 +1,6 @@
-// ImageView's resizing. A new pixel is a mean of the old ones under a tent, which is one pixel of the coarser
-// grid wide at each side and is cut off at the image's edge. It is masked if any of those is.
+// ImageView's resizing: antialiased bilinear. A new pixel is a mean of the old ones under a tent (triangle)
+// filter, which is one pixel of the coarser grid wide at each side and is cut off at the image's edge. It is
+// masked if any of those is.
 #pragma once
 
 #include "cudasift/image.hpp"

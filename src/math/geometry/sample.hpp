@@ -23,9 +23,6 @@
 #define CUDASIFT_TEAMWORK CUDASIFT_HD
 #endif
 
-// Marks a lambda that must have its caller's vector instructions.
-#define CUDASIFT_INLINED __attribute__((always_inline))
-
 namespace cudasift::math {
 
 template <int kSize>

@@ -1,4 +1,4 @@
-// Keeps the best of any number of candidates, in memory that follows the budget.
+// Top-K selection: keeps the best K of any number of candidates, in memory proportional to K.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 namespace cudasift::cpu {
 
 // What it keeps does not depend on the order of arrival.
-class Shortlist {
+class TopK {
  public:
   // Starts on an image of this size.
   void Reset(const Options& options, int width, int height);
@@ -30,9 +30,9 @@ class Shortlist {
 
   std::mutex mutex_;
   std::vector<math::Candidate> kept_;
-  std::size_t budget_ = 0;
+  std::size_t k_ = 0;
   std::size_t prune_at_ = 0;
-  float floor_ = 0;  // a whole budget of candidates has this rank or more
+  float floor_ = 0;  // K candidates have this rank or more
   math::SpreadGrid grid_{};
   std::vector<float> cell_ranks_;  // the greatest so far; empty without Options::spread
 };

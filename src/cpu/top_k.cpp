@@ -1,4 +1,4 @@
-#include "cpu/shortlist.hpp"
+#include "cpu/top_k.hpp"
 
 #include <algorithm>
 
@@ -13,16 +13,16 @@ constexpr auto kInOrder = [](const math::Candidate& a, const math::Candidate& b)
 
 }  // namespace
 
-void Shortlist::Reset(const Options& options, int width, int height) {
+void TopK::Reset(const Options& options, int width, int height) {
   kept_.clear();
-  budget_ = math::FeaturesToDescribe(options);
-  prune_at_ = 2 * budget_;
+  k_ = math::FeaturesToDescribe(options);
+  prune_at_ = 2 * k_;
   floor_ = 0;
   grid_ = math::MakeSpreadGrid(options.max_features, width, height);
   cell_ranks_.assign(options.spread ? grid_.columns * grid_.rows : 0, 0);
 }
 
-void Shortlist::Add(const math::Candidate* candidates, int count) {
+void TopK::Add(const math::Candidate* candidates, int count) {
   const std::lock_guard lock(mutex_);
   for (int i = 0; i < count; ++i) {
     const math::Candidate& candidate = candidates[i];
@@ -35,26 +35,27 @@ void Shortlist::Add(const math::Candidate* candidates, int count) {
   }
 }
 
-const std::vector<math::Candidate>& Shortlist::Finish() {
+const std::vector<math::Candidate>& TopK::Finish() {
   for (math::Candidate& candidate : kept_) {
     if (LeadsItsCell(candidate)) candidate.rank *= math::kSpreadBoost;
   }
   cell_ranks_.clear();
-  if (kept_.size() > budget_) Prune();
+  if (kept_.size() > k_) Prune();
   std::sort(kept_.begin(), kept_.end(), kInOrder);
   return kept_;
 }
 
-std::size_t Shortlist::Bytes() const { return BytesOf(kept_, cell_ranks_); }
+std::size_t TopK::Bytes() const { return BytesOf(kept_, cell_ranks_); }
 
-bool Shortlist::LeadsItsCell(const math::Candidate& candidate) const {
+bool TopK::LeadsItsCell(const math::Candidate& candidate) const {
   return !cell_ranks_.empty() &&
          candidate.rank == cell_ranks_[math::SpreadCell(grid_, candidate.x, candidate.y)];
 }
 
-// Ranks only ever rise, and only those of the cells' leaders. So any other that is past the budget stays so.
-void Shortlist::Prune() {
-  const auto last = kept_.begin() + static_cast<std::ptrdiff_t>(budget_ - 1);
+// Ranks only ever rise, and only those of the cells' leaders. So any other that is outside the top K stays
+// so.
+void TopK::Prune() {
+  const auto last = kept_.begin() + static_cast<std::ptrdiff_t>(k_ - 1);
   std::nth_element(kept_.begin(), last, kept_.end(), kInOrder);
   floor_ = last->rank;
   const auto is_led = [&](const math::Candidate& candidate) { return !LeadsItsCell(candidate); };

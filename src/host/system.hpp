@@ -1,0 +1,14 @@
+// What standard C++ cannot ask of the operating system. This is the library's only code for a particular one.
+#pragma once
+
+#include <cstddef>
+
+namespace cudasift::detail {
+
+// The logical cores that this process may run on; at least 1.
+int UsableCores();
+
+// The machine's physical memory; 0 if the system does not tell.
+std::size_t HostMemoryBytes();
+
+}  // namespace cudasift::detail

@@ -192,5 +192,6 @@ NB_MODULE(_core, module) {
   BindResults(module);
   BindExtraction(module);
   BindMatching(module);
+  BindOpenCv(module);
   BindRange(module);
 }

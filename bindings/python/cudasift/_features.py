@@ -1,7 +1,10 @@
 """The output of extraction. docs/conventions.md defines the units."""
 
 import math
+import os
+import zipfile
 from functools import cached_property
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -12,10 +15,12 @@ from ._arrays import Array
 
 _KEYPOINT_FLOATS = 10
 _PICKLE_VERSION = 1
+_FILE_VERSION = 1
+_FILE_ARRAYS = ("xy", "scale", "angle", "response", "shape", "rank", "descriptors", "float_descriptors")
 
 
 class Features(_arrays.Result):
-    """The keypoints of one image and their descriptors, best first. They can be pickled.
+    """The keypoints of one image and their descriptors, best first. They can be indexed, saved and pickled.
 
     On the host each array is a copy. On a GPU it is a view, which must not be written to.
     """
@@ -124,6 +129,62 @@ class Features(_arrays.Result):
 
     def _keypoints(self) -> Array:
         return self._array(0, "float32", _KEYPOINT_FLOATS, (_KEYPOINT_FLOATS,), host=True)
+
+    def __getitem__(self, index: int | slice | Array) -> "Features":
+        """A copy of the features at an index, a slice, a list of indices or a mask of bools. It is on the
+        same device, and its arrays are of the same library."""
+        if not isinstance(index, slice):
+            given = None if isinstance(index, tuple) else _arrays.on_host(index)
+            if given is None or given.ndim > 1 or (given.size and given.dtype.kind not in "biu"):
+                raise TypeError("features take one index: an integer, a slice, or a row of integers or bools")
+            index = given.reshape(-1) if given.size else slice(0)
+        columns = (
+            self._rows(0, "float32", _KEYPOINT_FLOATS),
+            self._rows(1, "uint8", 128) if self._core.has_descriptors() else None,
+            self._rows(2, "float32", 128) if self._core.has_float_descriptors() else None,
+        )
+        keypoints, descriptors, floats = (None if rows is None else rows[index] for rows in columns)
+        chosen = Features.__new__(Features)
+        chosen._fill(keypoints, descriptors, floats, self.device)
+        chosen._library = self._library
+        return chosen
+
+    def _rows(self, which: int, dtype: str, width: int) -> Array:
+        """A column on the host, not copied."""
+        if len(self) == 0:
+            return np.empty((0, width), dtype)
+        address = self._core.addresses(False)[which]
+        return _core.view(self._core, address, -1, [len(self), width], [width, 1], dtype)
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Array:
+        """To numpy they are one object. It would otherwise index them without end."""
+        holder = np.empty((), object)
+        holder[()] = self
+        return holder
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a .npz file under exactly this name. numpy.load finds each array in it under its name here,
+        and the format's `version`."""
+        host = wrap(self._core, None)
+        arrays = {name: values for name in _FILE_ARRAYS if (values := getattr(host, name)) is not None}
+        with Path(path).open("wb") as file:
+            np.savez(file, version=_FILE_VERSION, **arrays)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str], device: _devices.DeviceLike = "cpu") -> "Features":
+        """The features that `save` wrote. Nothing in the file is unpickled."""
+        with Path(path).open("rb") as file:
+            try:
+                with np.lib.npyio.NpzFile(file) as stored:
+                    version = int(stored["version"])
+                    arrays = {name: stored[name] for name in _FILE_ARRAYS if name in stored}
+                if version <= _FILE_VERSION:
+                    features = Features(**arrays)
+            except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+                raise ValueError(f"{path} is damaged, or is no file of features: {error}") from error
+        if version > _FILE_VERSION:
+            raise ValueError(f"{path} was saved by a later version of cudasift")
+        return features.to(device)
 
     def __getstate__(self) -> dict[str, Any]:
         host = wrap(self._core, None)

@@ -83,10 +83,10 @@ def test_any_view_of_an_array_equals_its_copy(device):
 @pytest.mark.parametrize(
     ("error", "words", "call"),
     [
-        (TypeError, "uint8, uint16 or float32, not float64", lambda: cudasift.extract(IMAGE / 255)),
+        (TypeError, "uint8, uint16 or floats, not int64", lambda: cudasift.extract(IMAGE.astype("i8"))),
         (TypeError, "array of numbers", lambda: cudasift.extract("photo.jpg")),
         (TypeError, "array of numbers", lambda: cudasift.extract(None)),
-        (ValueError, r"H x W.*\(3, 30, 40\)", lambda: cudasift.extract(np.zeros((3, 30, 40), np.uint8))),
+        (ValueError, r"H x W.*\(5, 30, 40\)", lambda: cudasift.extract(np.zeros((5, 30, 40), np.uint8))),
         (ValueError, "no pixels", lambda: cudasift.extract(IMAGE[:0])),
         (ValueError, "300 x 400", lambda: cudasift.extract(IMAGE, mask=IMAGE.T)),
         (ValueError, "quality", lambda: cudasift.extract(IMAGE, preset="best")),

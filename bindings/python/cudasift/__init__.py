@@ -10,14 +10,16 @@ arrays, and are not copied. A wrong type raises TypeError, a wrong value ValueEr
 MemoryError, and a GPU that is missing or fails RuntimeError.
 """
 
-from . import _core, opencv
+from . import _core, hloc, opencv
 from ._devices import DeviceInfo, gpu_count, query_device, why_no_gpu
+from ._drawing import draw_matches
 from ._extractor import Extractor, extract_split
 from ._features import Features
 from ._image import Image
-from ._matcher import Geometry, Matcher, Matches
+from ._matcher import Matcher
 from ._options import Options
 from ._range import auto_range
+from ._results import Geometry, Matches
 from ._shortcuts import extract, find_fundamental, find_homography, match
 
 __version__ = _core.version()
@@ -31,11 +33,13 @@ __all__ = [
     "Matches",
     "Options",
     "auto_range",
+    "draw_matches",
     "extract",
     "extract_split",
     "find_fundamental",
     "find_homography",
     "gpu_count",
+    "hloc",
     "match",
     "opencv",
     "query_device",

@@ -1,5 +1,6 @@
 """The input of extraction."""
 
+import functools
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -9,13 +10,15 @@ from ._arrays import Array
 Channels = Literal["rgb", "bgr"]
 
 _TYPES = {"uint8": 0, "uint16": 1, "float32": 2}
+_CHANNEL_COUNTS = (1, 3, 4)
 
 
 @dataclass
 class Image:
     """Pixels, with what cannot be told from their array. Where the defaults fit, the array alone will do.
 
-    pixels: H x W, or H x W x 1, 3 or 4, of uint8, uint16 or float32.
+    pixels: H x W, or H x W x 1, 3 or 4, of uint8, uint16 or floats. The channels may come first, also in a
+        batch of one. That costs a copy, as do floats other than float32.
     mask: H x W of uint8 or bool. No keypoint lies where it is 0.
     channels: the order of the colours; OpenCV's is "bgr". A fourth channel is ignored.
     white: the value of full white; 0 for 255, 65535 or 1, by type.
@@ -36,6 +39,26 @@ class Image:
     black: float = 0
 
 
+def as_rows_of_pixels(pixels: Array) -> Array:
+    """The array with its channels last and any floats as float32, in its library and on its device."""
+    if not hasattr(pixels, "swapaxes"):
+        if _arrays.gpu_of(pixels) >= 0:
+            return pixels
+        pixels = _arrays.on_host(pixels)
+    if pixels.ndim == 4 and pixels.shape[0] == 1:
+        pixels = pixels[0]
+    if pixels.ndim == 3 and pixels.shape[0] in _CHANNEL_COUNTS and pixels.shape[2] not in _CHANNEL_COUNTS:
+        pixels = pixels.swapaxes(0, 1).swapaxes(1, 2)
+    if _is_other_float(pixels.dtype):
+        pixels = pixels.float() if hasattr(pixels, "float") else pixels.astype("float32")
+    return pixels
+
+
+@functools.cache  # numpy takes microseconds to name a type
+def _is_other_float(dtype: object) -> bool:
+    return str(dtype).endswith(("float16", "float64", ">f2", ">f8"))
+
+
 class BorrowedImage:
     """An image as the library reads it, for the device `gpu`. It keeps the memory alive."""
 
@@ -46,9 +69,11 @@ class BorrowedImage:
             image = Image(image)
         source = _arrays.gpu_of(image.pixels) if source is None else source
         self.library = _arrays.library_of(image.pixels) if source >= 0 else None
-        pixels = _arrays.Borrowed(image.pixels, source if source == gpu else -1, stream, gaps=True)
+        pixels = _arrays.Borrowed(
+            as_rows_of_pixels(image.pixels), source if source == gpu else -1, stream, gaps=True
+        )
         if pixels.dtype not in _TYPES:
-            raise TypeError(f"the image must be uint8, uint16 or float32, not {pixels.dtype}")
+            raise TypeError(f"the image must be uint8, uint16 or floats, not {pixels.dtype}")
         shape = pixels.shape
         if len(shape) < 2 or shape[2:] not in ([], [1], [3], [4]):
             raise ValueError(f"the image must be H x W, or H x W x 1, 3 or 4, not {tuple(shape)}")

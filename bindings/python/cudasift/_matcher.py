@@ -1,18 +1,16 @@
 """Matches features, and verifies the matches geometrically."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import numpy.typing as npt
 
 from . import _arrays, _batches, _checks, _core, _devices
 from ._arrays import Array
 from ._features import Features
+from ._results import Geometry, Matches
 
 Model = Literal["homography", "fundamental"]
-Matrix = npt.NDArray[np.float64]
 
 # One call within a batch: a fraction of a second. A GPU's pairs are counted, since their sizes cost a wait.
 _CPU_COMPARISONS, _GPU_PAIRS = 1 << 26, 4096
@@ -43,48 +41,6 @@ def _ransac_options(threshold: float, hypotheses: int, min_inliers: int, seed: i
     )
 
 
-class Matches(_arrays.Result):
-    """Matches, in rising order of their first index."""
-
-    def __init__(self, core: _core.Matches, library: _arrays.FromDlpack | None) -> None:
-        super().__init__(core, library)
-        self._core = core
-
-    @cached_property
-    def pairs(self) -> Array:
-        """M x 2 int32: indices into the two sets of features."""
-        return self._array(0, "int32", 2, (2,))
-
-    @cached_property
-    def distances(self) -> Array:
-        """M float32, between descriptors of unit length."""
-        return self._array(1, "float32", 1)
-
-
-class Geometry(_arrays.Result):
-    """A model and its inliers, or no model."""
-
-    def __init__(self, core: _core.Geometry, library: _arrays.FromDlpack | None) -> None:
-        super().__init__(core, library)
-        self._core = core
-
-    @cached_property
-    def matrix(self) -> Matrix | None:
-        """3 x 3, always numpy's: b ~ H a, or b' F a = 0. None without a model."""
-        values = self._core.matrix()
-        return None if values is None else np.array(values).reshape(3, 3)
-
-    @cached_property
-    def inliers(self) -> Array:
-        """A bool for each match."""
-        return self._array(0, "bool", 1)
-
-    @property
-    def inlier_count(self) -> int:
-        """0 without a model."""
-        return self._core.inlier_count()
-
-
 class Matcher(_devices.Worker):
     """Keeps its scratch memory from call to call. A GPU only queues the work; reading a result waits for
     it."""
@@ -101,7 +57,7 @@ class Matcher(_devices.Worker):
         """Exact brute force. A match must be nearer than `ratio` times the second best, and within
         `max_distance`; 0 skips either test."""
         options = _match_options(ratio, max_distance, mutual)
-        return Matches(self._core.match([_cores(a, b)], options)[0], a._library)
+        return Matches(self._core.match([_cores(a, b)], options)[0], a, b)
 
     def match_batch(
         self,
@@ -115,7 +71,7 @@ class Matcher(_devices.Worker):
         pairs = list(pairs)
         options = _match_options(ratio, max_distance, mutual)
         found = [core for part in self._parts(pairs) for core in self._core.match(part, options)]
-        return [Matches(core, a._library) for core, (a, _) in zip(found, pairs, strict=True)]
+        return [Matches(core, a, b) for core, (a, b) in zip(found, pairs, strict=True)]
 
     def _parts(
         self, pairs: list[tuple[Features, Features]]
@@ -148,7 +104,7 @@ class Matcher(_devices.Worker):
         values = matrix.astype(float).ravel().tolist()
         threshold = _checks.number("threshold", threshold)
         return Matches(
-            self._core.match_guided(*_cores(a, b), _model(model), values, threshold, options), a._library
+            self._core.match_guided(*_cores(a, b), _model(model), values, threshold, options), a, b
         )
 
     def verify(
@@ -164,7 +120,11 @@ class Matcher(_devices.Worker):
         """Seeded RANSAC, and least squares on its inliers. `threshold` is in pixels; 0 stands for 3, or for 1
         under a fundamental matrix."""
         options = _ransac_options(threshold, hypotheses, min_inliers, seed)
-        found = self._core.verify(_checks.instance("matches", matches, Matches)._core, _model(model), options)
+        if (core := _checks.instance("matches", matches, Matches)._core) is not None:
+            found = self._core.verify(core, _model(model), options)
+        else:
+            a, b = (self._points("matches", xy) for xy in matches._points)
+            found = self._core.verify_points(a.address, b.address, len(matches), _model(model), options)
         return Geometry(found, matches._library)
 
     def verify_points(

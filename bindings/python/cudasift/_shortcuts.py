@@ -9,8 +9,9 @@ from ._arrays import Array
 from ._extractor import Extractor
 from ._features import Features
 from ._image import Image
-from ._matcher import Matcher, Matrix, Model
+from ._matcher import Matcher, Model
 from ._options import Options, Preset
+from ._results import Matrix
 
 
 class _Kept(threading.local):
@@ -35,7 +36,7 @@ def extract(
     device: _devices.DeviceLike = "auto",
     **options: Any,
 ) -> Features:
-    """The best features of an image: H x W grey or H x W x 3 RGB, of uint8, uint16, or float32 from 0 to 1.
+    """The best features of an image: H x W grey or H x W x 3 RGB, of uint8, uint16, or floats from 0 to 1.
     Wrap any other in an Image. `max_features`, which is 8192 in each preset, and `options` change fields of
     Options. "auto" is the GPU that holds the image, else GPU 0, else the CPU."""
     if max_features is not None:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "cudasift/camera.hpp"
 #include "cudasift/result.hpp"
 
 namespace cudasift {
@@ -14,8 +15,6 @@ enum class Model {
   kHomography = 0,   // b ~ H a. Its last element is 1, unless that is nearly 0
   kFundamental = 1,  // b' F a = 0. It has rank 2 and unit norm
 };
-
-using Matrix3 = std::array<double, 9>;  // row by row
 
 struct RansacOptions {
   // In pixels: the distance from H a to b, or the Sampson distance under F. 0 stands for 3, or for 1.

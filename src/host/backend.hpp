@@ -34,13 +34,14 @@ class ExtractBackend : public Backend {
   [[nodiscard]] virtual std::size_t ScratchBytes() const = 0;
 };
 
+struct VerifyJob;  // see verify.hpp
+
 // The work goes behind whatever writes out.inputs.
 class MatchBackend : public Backend {
  public:
   virtual void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
                      const math::Gate& gate, Table& out) = 0;
-  virtual void Verify(const math::PointPairs& points, Model model, const RansacOptions& options,
-                      Table& out) = 0;
+  virtual void Verify(const VerifyJob& job) = 0;
 };
 
 std::unique_ptr<ExtractBackend> MakeCpuExtractor(const math::Recipe& recipe, Device device);
@@ -59,6 +60,8 @@ std::string WhyUnusable(int index);  // empty if it can be used
 DeviceInfo Query(int index);
 
 std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape);
+std::vector<std::shared_ptr<detail::Table>> MakeSlices(detail::TablePool& pool, Device device,
+                                                       const std::vector<detail::TableShape>& shapes);
 void ComputeNorms(detail::Table& features);
 std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& recipe, Device device);
 std::unique_ptr<detail::MatchBackend> MakeMatcher(Device device);

@@ -1,4 +1,4 @@
-// Which columns the table of each kind of result has.
+// Which columns the table of each kind of result has. A new column is an entry in its enum and in its shape.
 #pragma once
 
 #include "host/table.hpp"
@@ -14,7 +14,8 @@ enum PointColumn { kPointsA, kPointsB };
 inline TableShape FeatureShape(int capacity, bool bytes, bool floats, Memory memory) {
   return {capacity,
           {sizeof(Keypoint), bytes ? kDescriptorSize : 0, floats ? 4 * kDescriptorSize : 0, bytes ? 4 : 0},
-          memory};
+          memory,
+          1U << kNorms};
 }
 
 inline TableShape FeatureShape(int capacity, const Options& options) {

@@ -3,10 +3,10 @@
 
 #include "cpu/extractor.hpp"
 #include "cpu/matcher.hpp"
-#include "cpu/ransac.hpp"
 #include "cudasift/error.hpp"
 #include "host/backend.hpp"
 #include "host/columns.hpp"
+#include "host/verify.hpp"
 
 namespace cudasift::detail {
 namespace {
@@ -61,9 +61,8 @@ class CpuMatcher final : public MatchBackend {
     Guarded("matching", [&] { matcher_.Match(a, b, rule, gate, MatchArraysOf(out)); });
   }
 
-  void Verify(const math::PointPairs& points, Model model, const RansacOptions& options,
-              Table& out) override {
-    Guarded("verification", [&] { cpu::Ransac(points, model, options, threads_, GeometryArraysOf(out)); });
+  void Verify(const VerifyJob& job) override {
+    Guarded("verification", [&] { VerifyOnCpu(job, threads_); });
   }
 
  private:

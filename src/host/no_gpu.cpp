@@ -21,6 +21,10 @@ void FetchRows(Device /*device*/, Stream /*stream*/, const void* /*first*/, std:
 }
 
 std::unique_ptr<detail::Table> MakeTable(Device /*device*/, const detail::TableShape& /*shape*/) { Refuse(); }
+std::vector<std::shared_ptr<detail::Table>> MakeSlices(detail::TablePool& /*pool*/, Device /*device*/,
+                                                       const std::vector<detail::TableShape>& /*shapes*/) {
+  Refuse();
+}
 void ComputeNorms(detail::Table& /*features*/) { Refuse(); }
 std::unique_ptr<detail::MatchBackend> MakeMatcher(Device /*device*/) { Refuse(); }
 std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& /*recipe*/, Device /*device*/) {

@@ -41,7 +41,7 @@ class CpuTable final : public Table {
 
  private:
   [[nodiscard]] std::byte* ResidentBytes() const override { return bytes_.get(); }
-  [[nodiscard]] const std::byte* HostBytes() const override { return bytes_.get(); }
+  [[nodiscard]] const std::byte* HostBytes(int /*column*/) const override { return bytes_.get(); }
 
   std::unique_ptr<std::byte[]> bytes_;  // not zeroed, so that rows never written cost no memory
   mutable math::Summary summary_{};
@@ -50,7 +50,7 @@ class CpuTable final : public Table {
 bool Fits(const TableShape& have, const TableShape& want) {
   const bool wasteful = have.capacity > 4 * want.capacity + 16384;
   return have.capacity >= want.capacity && !wasteful && have.row_bytes == want.row_bytes &&
-         have.memory == want.memory;
+         have.memory == want.memory && have.seldom_read == want.seldom_read;
 }
 
 }  // namespace
@@ -62,13 +62,13 @@ Table::Table(Device device, const TableShape& shape) : device_(device), shape_(s
   }
 }
 
-TablePool::TablePool(Device device) : device_(device), shelf_(std::make_shared<Shelf>()) {}
+TablePool::TablePool(Device device) : device_(device), free_list_(std::make_shared<FreeList>()) {}
 
 std::shared_ptr<Table> TablePool::Acquire(const TableShape& shape) {
   std::unique_ptr<Table> table;
   {
-    const std::lock_guard lock(shelf_->mutex);
-    auto& idle = shelf_->idle;
+    const std::lock_guard lock(free_list_->mutex);
+    auto& idle = free_list_->idle;
     const auto found = std::find_if(idle.rbegin(), idle.rend(),
                                     [&](const auto& entry) { return Fits(entry->Shape(), shape); });
     if (found != idle.rend()) {
@@ -79,17 +79,25 @@ std::shared_ptr<Table> TablePool::Acquire(const TableShape& shape) {
   if (!table)
     table = device_.IsGpu() ? gpu::MakeTable(device_, shape) : std::make_unique<CpuTable>(device_, shape);
   return {table.release(),
-          [home = std::weak_ptr(shelf_)](Table* done) { Release(home, std::unique_ptr<Table>(done)); }};
+          [pool = std::weak_ptr(free_list_)](Table* done) { Release(pool, std::unique_ptr<Table>(done)); }};
 }
 
-void TablePool::Release(const std::weak_ptr<Shelf>& home, std::unique_ptr<Table> table) noexcept {
+std::vector<std::shared_ptr<Table>> TablePool::AcquireBatch(const std::vector<TableShape>& shapes) {
+  if (device_.IsGpu()) return gpu::MakeSlices(*this, device_, shapes);
+  std::vector<std::shared_ptr<Table>> tables;
+  tables.reserve(shapes.size());
+  for (const TableShape& shape : shapes) tables.push_back(Acquire(shape));
+  return tables;
+}
+
+void TablePool::Release(const std::weak_ptr<FreeList>& pool, std::unique_ptr<Table> table) noexcept {
   try {
     static_cast<void>(table->GetSummary());  // the GPU may still be writing it, or reading its inputs
     table->inputs = {};
-    const auto shelf = home.lock();
-    if (!shelf) return;
-    const std::lock_guard lock(shelf->mutex);
-    auto& idle = shelf->idle;
+    const auto free_list = pool.lock();
+    if (!free_list) return;
+    const std::lock_guard lock(free_list->mutex);
+    auto& idle = free_list->idle;
     idle.push_back(std::move(table));
     std::size_t bytes = 0;
     for (const auto& entry : idle) bytes += entry->Bytes();

@@ -1,4 +1,4 @@
-// The storage behind Features, Matches and Geometry: a few arrays of equal length, and a summary.
+// The storage behind every Result: a structure of arrays (the columns) of equal length, and a summary.
 #pragma once
 
 #include <array>
@@ -14,13 +14,16 @@
 
 namespace cudasift::detail {
 
-inline constexpr int kColumns = 4;
+inline constexpr int kColumns = 8;
 using ColumnSources = std::array<const void*, kColumns>;
 
 struct TableShape {
   int capacity = 0;
   std::array<int, kColumns> row_bytes = {};  // 0 where a column is absent
   Memory memory = Memory::kSplit;
+  // The first read of a column on the host downloads all, but for those whose bit is set here: each of them
+  // is downloaded when it is read itself.
+  unsigned seldom_read = 0;
 };
 
 // Written once, by its maker; after that any thread may call the const functions.
@@ -48,7 +51,7 @@ class Table {
   template <class T>
   [[nodiscard]] const T* Host(int column) const {
     if (!Has(column) || GetSummary().rows == 0) return nullptr;
-    return reinterpret_cast<const T*>(HostBytes() + Offset(column));
+    return reinterpret_cast<const T*>(HostBytes(column) + Offset(column));
   }
 
   // The number of rows if it is known without a wait, else the capacity.
@@ -58,13 +61,16 @@ class Table {
   // Copies rows in, and returns when they are there. A null source leaves its column as it is.
   virtual void Fill(int rows, const ColumnSources& sources, Stream stream) = 0;
 
+  // The table that owns the memory: this one, unless it is a slice of a batch.
+  virtual Table& Owner() { return *this; }
+
   // The tables that this one was computed from. Holding them keeps them from reuse while a GPU reads them.
   std::array<std::shared_ptr<Table>, 2> inputs;
 
  protected:
   [[nodiscard]] std::size_t Offset(int column) const { return offsets_.at(column); }
   [[nodiscard]] virtual std::byte* ResidentBytes() const = 0;
-  [[nodiscard]] virtual const std::byte* HostBytes() const = 0;
+  [[nodiscard]] virtual const std::byte* HostBytes(int column) const = 0;  // valid at least for that column
 
  private:
   Device device_;
@@ -80,15 +86,19 @@ class TablePool {
   // At least as large as asked.
   std::shared_ptr<Table> Acquire(const TableShape& shape);
 
+  // The results of one batch. On a GPU they are slices of one table, which lives while any of them does: see
+  // gpu/slices.cpp. There Fill takes host memory only, and queues its upload without a wait.
+  std::vector<std::shared_ptr<Table>> AcquireBatch(const std::vector<TableShape>& shapes);
+
  private:
-  struct Shelf {
+  struct FreeList {
     std::mutex mutex;
     std::vector<std::unique_ptr<Table>> idle;  // the longest idle first
   };
-  static void Release(const std::weak_ptr<Shelf>& home, std::unique_ptr<Table> table) noexcept;
+  static void Release(const std::weak_ptr<FreeList>& pool, std::unique_ptr<Table> table) noexcept;
 
   Device device_;
-  std::shared_ptr<Shelf> shelf_;
+  std::shared_ptr<FreeList> free_list_;
 };
 
 // The library's way into a Result.

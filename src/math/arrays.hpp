@@ -13,6 +13,8 @@ struct Summary {
   int rows;
   int inliers;  // 0 where there is no model
   double model[9];
+  double rotation[9] = {};  // these two are 0 but for a relative pose
+  double translation[3] = {};
 };
 
 // A GPU writes both, so that the host needs no copy to read it. The CPU writes `resident` alone.

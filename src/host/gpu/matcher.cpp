@@ -1,9 +1,9 @@
 // Matching and verification on a GPU.
 #include "device/match.hpp"
-#include "device/ransac.hpp"
 #include "host/backend.hpp"
 #include "host/columns.hpp"
 #include "host/gpu/table.hpp"
+#include "host/gpu/verifier.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -31,13 +31,9 @@ class GpuMatcher final : public detail::MatchBackend {
     });
   }
 
-  void Verify(const math::PointPairs& points, Model model, const RansacOptions& options,
-              detail::Table& out) override {
-    Produce(out, [&] {
-      scratch_.Reserve(Roomy(device::RansacScratchBytes(points.capacity)));
-      device::LaunchRansac(points, model, options, scratch_.Data(), detail::GeometryArraysOf(out),
-                           stream_.Get());
-    });
+  void Verify(const detail::VerifyJob& job) override {
+    const OnDevice here(index_);
+    stream_.Queue([&] { verifier_.Queue(job, hardware_, stream_.Get()); });
   }
 
   void SetStream(Stream stream) override {
@@ -74,6 +70,7 @@ class GpuMatcher final : public detail::MatchBackend {
   Buffer scratch_;
   Buffer words_;
   unsigned stamp_ = 0;
+  Verifier verifier_;
 };
 
 }  // namespace

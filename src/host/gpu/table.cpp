@@ -40,9 +40,11 @@ void GpuTable::AwaitCount() {
 // Only for a moment: a longer wait is left to CUDA, which sees failures and can sleep.
 bool GpuTable::CountArrives() const {
   const auto limit = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
-  while (__atomic_load_n(&Summaries().host->rows, __ATOMIC_ACQUIRE) < 0) {
+  const volatile int& rows = Summaries().host->rows;
+  while (rows < 0) {
     if (std::chrono::steady_clock::now() > limit) return false;
   }
+  std::atomic_thread_fence(std::memory_order_acquire);
   return true;
 }
 
@@ -82,38 +84,49 @@ void GpuTable::MarkQueued(cudaStream_t stream) {
   CUDASIFT_CHECK(cudaEventRecord(written_.get(), stream));
   writer_ = IdOf(stream);
   pending_ = true;
-  mirrored_ = false;
+  mirrored_ = 0;
 }
 
 void GpuTable::MarkComplete() {
   pending_ = false;
-  mirrored_ = false;
+  mirrored_ = 0;
 }
 
-const std::byte* GpuTable::HostBytes() const {
+std::byte* GpuTable::Mirror() const {
+  if (!mirror_) mirror_ = AllocatePinned(Bytes());
+  return mirror_.get();
+}
+
+cudaStream_t GpuTable::CopyStream() const {
+  if (!copier_) copier_ = MakeStream(cudaStreamNonBlocking);
+  return copier_.get();
+}
+
+const std::byte* GpuTable::HostBytes(int column) const {
   if (Shape().memory == Memory::kManaged) return resident_.get();
-  if (!mirrored_) {
+  const unsigned bit = 1U << static_cast<unsigned>(column);
+  if ((mirrored_ & bit) == 0) {
     const std::lock_guard lock(mutex_);
-    if (!mirrored_) CopyToHost();
-    mirrored_ = true;
+    const unsigned columns = (Shape().seldom_read & bit) != 0 ? bit : ~Shape().seldom_read;
+    if ((mirrored_ & bit) == 0) CopyToHost(columns);
+    mirrored_ |= columns;
   }
   return mirror_.get();
 }
 
 // Full columns lie end to end, and share a copy.
-void GpuTable::CopyToHost() const {
+void GpuTable::CopyToHost(unsigned columns) const {
   const OnDevice here(GetDevice().Index());
-  if (!copier_) copier_ = MakeStream(cudaStreamNonBlocking);
-  if (!mirror_) mirror_ = AllocatePinned(Offset(detail::kNorms));
   const auto rows = static_cast<std::size_t>(GetSummary().rows);
   std::size_t begin = 0;
   std::size_t end = 0;
   const auto copy = [&] {
-    CUDASIFT_CHECK(cudaMemcpyAsync(mirror_.get() + begin, resident_.get() + begin, end - begin,
-                                   cudaMemcpyDeviceToHost, copier_.get()));
+    if (end == begin) return;
+    CUDASIFT_CHECK(cudaMemcpyAsync(Mirror() + begin, resident_.get() + begin, end - begin,
+                                   cudaMemcpyDeviceToHost, CopyStream()));
   };
-  for (int column = 0; column < detail::kNorms; ++column) {
-    if (!Has(column)) continue;
+  for (int column = 0; column < detail::kColumns; ++column) {
+    if (!Has(column) || (columns >> static_cast<unsigned>(column) & 1U) == 0) continue;
     if (Offset(column) > end) {
       copy();
       begin = Offset(column);
@@ -121,7 +134,7 @@ void GpuTable::CopyToHost() const {
     end = Offset(column) + rows * Shape().row_bytes.at(column);
   }
   copy();
-  CUDASIFT_CHECK(cudaStreamSynchronize(copier_.get()));
+  CUDASIFT_CHECK(cudaStreamSynchronize(CopyStream()));
 }
 
 std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape) {

@@ -11,7 +11,7 @@ namespace cudasift::gpu {
 
 class GpuTable final : public detail::Table {
  public:
-  static GpuTable& Of(detail::Table& table) { return static_cast<GpuTable&>(table); }
+  static GpuTable& Of(detail::Table& table) { return static_cast<GpuTable&>(table.Owner()); }
 
   GpuTable(Device device, const detail::TableShape& shape);
 
@@ -24,15 +24,21 @@ class GpuTable final : public detail::Table {
   // The maker calls one of these once it has queued what writes the table, or has waited for that.
   void MarkQueued(cudaStream_t stream);
   void MarkComplete();
+  [[nodiscard]] bool IsPending() const { return pending_; }  // queued, and not waited for since
 
-  // Before the launch of a kernel that writes the host's count after all else. Only matches have one.
+  // Before the launch of a kernel that writes the host's count after all else.
   void AwaitCount();
+
+  // The pinned copy of the columns, and the stream that downloads run on. Each is made on first use, by one
+  // thread at a time, with the table's GPU current.
+  [[nodiscard]] std::byte* Mirror() const;
+  [[nodiscard]] cudaStream_t CopyStream() const;
 
  private:
   [[nodiscard]] std::byte* ResidentBytes() const override { return resident_.get(); }
-  [[nodiscard]] const std::byte* HostBytes() const override;
+  [[nodiscard]] const std::byte* HostBytes(int column) const override;
   [[nodiscard]] bool CountArrives() const;
-  void CopyToHost() const;
+  void CopyToHost(unsigned columns) const;
 
   DeviceMemory resident_;  // the columns, and then the summary
   PinnedMemory summary_;
@@ -44,7 +50,7 @@ class GpuTable final : public detail::Table {
   mutable std::mutex mutex_;
   mutable PinnedMemory mirror_;
   mutable OwnedStream copier_;
-  mutable std::atomic<bool> mirrored_ = false;
+  mutable std::atomic<unsigned> mirrored_ = 0;  // a bit for each column
 };
 
 }  // namespace cudasift::gpu

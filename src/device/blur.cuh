@@ -1,4 +1,5 @@
-// The pieces of a separable blur. Every kernel adds in this order, so all give the same bits.
+// The pieces of a separable Gaussian blur in FP32. Columns come first and add from the centre outwards, and
+// rows add from left to right. Every kernel built from them keeps to that, so they give the same bits.
 #pragma once
 
 #include <type_traits>

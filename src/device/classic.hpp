@@ -2,7 +2,9 @@
 #pragma once
 
 #include "device/kernel.hpp"
-#include "device/workspace.hpp"
+#include "device/stages.hpp"
+
+struct SiftPoint;
 
 namespace cudasift::device {
 
@@ -15,6 +17,10 @@ Kernel Laplace(const Plane& base, const math::LevelTaps& taps, const DogPlanes& 
 // Adds to *count, and writes those candidates that find room, in any order.
 Kernel FindExtrema(const DogPlanes& dog, const Options& options, math::Candidate* candidates, int capacity,
                    int* count);
+
+// Describe, but each image's features go to an array of SiftPoints, which its output has for keypoints.
+Kernel DescribeIntoSiftPoints(const DescribeJob& job, const Hardware& hardware);
+inline Keypoint* AsKeypoints(SiftPoint* points) { return reinterpret_cast<Keypoint*>(points); }
 
 // For points in the base's own pixels. Each gets two orientations; a missing second one is negative.
 Kernel OrientSiftPoints(cudaTextureObject_t base, const Options& options, SiftPoint* points, int count,

@@ -8,9 +8,9 @@ namespace {
 constexpr int kSpreadThreads = 256;
 constexpr int kReservedBytes = 1024;  // of shared memory, for each block
 
-__device__ __forceinline__ unsigned CountIntoBucket(const Workspace& work, int frame, float rank) {
+__device__ __forceinline__ unsigned CountIntoBucket(const Workspace& work, int image, float rank) {
   const int bucket = work.Bucket(rank);
-  return static_cast<unsigned>(atomicAdd(&work.CountersOf(frame).histogram[bucket], 1)) << kBucketBits |
+  return static_cast<unsigned>(atomicAdd(&work.CountersOf(image).histogram[bucket], 1)) << kBucketBits |
          bucket;
 }
 
@@ -19,31 +19,31 @@ __global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
     DetectTiles(const __grid_constant__ typename Tile::Job job) {
   FollowPreviousKernel();
   const Workspace& work = job.work;
-  const int frame = static_cast<int>(blockIdx.y);
+  const int image = static_cast<int>(blockIdx.y);
   const auto keep = [&](const math::Candidate& found) {
     unsigned place = 0;
     if (job.options.spread) {
-      atomicMax(&work.CellBest(frame, found), __float_as_int(found.rank));
+      atomicMax(&work.CellBest(image, found), __float_as_int(found.rank));
     } else {
-      place = CountIntoBucket(work, frame, found.rank);
+      place = CountIntoBucket(work, image, found.rank);
     }
-    const int slot = atomicAdd(&work.CountersOf(frame).candidates, 1);
+    const int slot = atomicAdd(&work.CountersOf(image).candidates, 1);
     if (slot >= work.capacity) return;  // Select sees the count, and searches again
-    work.Candidates(frame)[slot] = found;
-    work.Places(frame)[slot] = place;
+    work.Candidates(image)[slot] = found;
+    work.Places(image)[slot] = place;
   };
-  DynamicShared<Tile>()->Search(job, frame, static_cast<int>(blockIdx.x), keep);
+  DynamicShared<Tile>()->Search(job, image, static_cast<int>(blockIdx.x), keep);
 }
 
 // A thread owns a candidate.
 __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_constant__ Workspace work) {
   FollowPreviousKernel();
-  const int frame = static_cast<int>(blockIdx.y);
-  const unsigned count = min(work.CountersOf(frame).candidates, work.capacity);
+  const int image = static_cast<int>(blockIdx.y);
+  const unsigned count = min(work.CountersOf(image).candidates, work.capacity);
   for (unsigned i = blockIdx.x * kSpreadThreads + threadIdx.x; i < count; i += gridDim.x * kSpreadThreads) {
-    math::Candidate& candidate = work.Candidates(frame)[i];
-    candidate.rank = work.SpreadRank(frame, candidate);
-    work.Places(frame)[i] = CountIntoBucket(work, frame, candidate.rank);
+    math::Candidate& candidate = work.Candidates(image)[i];
+    candidate.rank = work.SpreadRank(image, candidate);
+    work.Places(image)[i] = CountIntoBucket(work, image, candidate.rank);
   }
 }
 
@@ -51,7 +51,7 @@ template <class Tile>
 Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves) {
   typename Tile::Job job(work, recipe, octaves.begin, octaves.end);
   job.downsamples = octaves.downsamples;
-  return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.frames), Tile::kThreads, job, sizeof(Tile)};
+  return {"detect", DetectTiles<Tile>, dim3(job.Tiles(), work.images), Tile::kThreads, job, sizeof(Tile)};
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& 
 }
 
 Kernel Spread(const Workspace& work, const Hardware& hardware) {
-  return {"spread", BoostCells, dim3(hardware.multiprocessors, work.frames), kSpreadThreads, work};
+  return {"spread", BoostCells, dim3(hardware.multiprocessors, work.images), kSpreadThreads, work};
 }
 
 }  // namespace cudasift::device

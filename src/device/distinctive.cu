@@ -8,7 +8,7 @@ namespace {
 constexpr int kThreads = 256;
 
 struct Job {
-  const ImageJob* frame;
+  const ImageJob* image;
   Trial trial;
   Search search;
   int budget;
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(kThreads) RankAgain(const __grid_constant__ Jo
 // A warp owns a feature, and counts those that come before it. That is less work than their search was.
 __global__ void __launch_bounds__(kThreads) KeepBest(const __grid_constant__ Job job) {
   FollowPreviousKernel();
-  const math::FeatureArrays& out = job.frame->out;
+  const math::FeatureArrays& out = job.image->out;
   const int count = job.trial.features.summary.resident->rows;
   const int row = static_cast<int>((blockIdx.x * kThreads + threadIdx.x) / kWarp);
   if (row == 0 && Lane() == 0) out.summary.resident->rows = out.summary.host->rows = min(count, job.budget);

@@ -63,12 +63,12 @@ __global__ void __launch_bounds__(kThreads) DownsampleTiles(const __grid_constan
 Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave) {
   const Job job{work.bases[octave - 1], work.bases[octave], work.pyramid_floats, recipe.downsample};
   // Tall tiles read less twice, and short ones fill the GPU sooner.
-  const bool large = std::int64_t{work.frames} * job.to.width * job.to.height > 400000;
+  const bool large = std::int64_t{work.images} * job.to.width * job.to.height > 400000;
   return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
     constexpr int kRadius = decltype(scale_levels)::kDownsampleRadius;
     const int rows = large ? 16 : 8;
     const dim3 blocks(math::DivideUp(job.to.width, Width(kRadius)), math::DivideUp(job.to.height, rows),
-                      work.frames);
+                      work.images);
     return Kernel("shrink", large ? DownsampleTiles<kRadius, 16> : DownsampleTiles<kRadius, 8>, blocks,
                   kThreads, job);
   });

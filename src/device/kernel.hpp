@@ -52,14 +52,14 @@ class Kernel {
   alignas(16) std::byte job_[3072];
 };
 
-// Puts one node behind another. `early` is as for Launch.
+// Puts one node behind another. `early` is as for Launch, in a build with CUDA 13 or later.
 void Connect(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to, bool early);
 
 // What the shapes of the launches follow.
 struct Hardware {
   int multiprocessors;
   int shared_bytes;   // of one of them; CUDASIFT_SMALL_TILES makes it no more than the 100 kB of sm_86
-  bool starts_early;  // a kernel can be launched while the one before it runs
+  bool starts_early;  // programmatic dependent launch, from sm_90 on
 };
 
 // Of the current GPU. Throws kNoDevice if this build has no code for it.

@@ -19,17 +19,17 @@ struct Job {
   int* counters;
   int counter_words;
   math::Taps taps;
-  ImageJob frames[kMaxImages];
+  ImageJob images[kMaxImages];
 };
 
 template <class Sample, bool kColour, int kCount>
-__device__ __forceinline__ void ReadSamples(const ImageJob& frame, int x, int top, float (&grey)[kCount]) {
-  const Channels channels = frame.channels;
-  const math::Gain gain = frame.gain;
-  const std::size_t stride = frame.stride;
-  const int last = frame.region.height - 1;
+__device__ __forceinline__ void ReadSamples(const ImageJob& image, int x, int top, float (&grey)[kCount]) {
+  const Channels channels = image.channels;
+  const math::Gain gain = image.gain;
+  const std::size_t stride = image.stride;
+  const int last = image.region.height - 1;
   const Sample* first =
-      static_cast<const Sample*>(frame.pixels) + x * (kColour ? math::ChannelCount(channels) : 1);
+      static_cast<const Sample*>(image.pixels) + x * (kColour ? math::ChannelCount(channels) : 1);
   const char* row = reinterpret_cast<const char*>(first) + math::Clamp(top, 0, last) * stride;
   const auto read = [&] {
     const auto* pixel = reinterpret_cast<const Sample*>(row);
@@ -49,25 +49,25 @@ __device__ __forceinline__ void ReadSamples(const ImageJob& frame, int x, int to
 
 // kCount grey pixels from (x, top) down, with the first and the last row repeated.
 template <bool kColour, int kCount>
-__device__ __forceinline__ void ReadColumn(const ImageJob& frame, int x, int top, float (&grey)[kCount]) {
-  if (frame.type == SampleType::kUint8) {
-    ReadSamples<std::uint8_t, kColour>(frame, x, top, grey);
-  } else if (frame.type == SampleType::kUint16) {
-    ReadSamples<std::uint16_t, kColour>(frame, x, top, grey);
+__device__ __forceinline__ void ReadColumn(const ImageJob& image, int x, int top, float (&grey)[kCount]) {
+  if (image.type == SampleType::kUint8) {
+    ReadSamples<std::uint8_t, kColour>(image, x, top, grey);
+  } else if (image.type == SampleType::kUint16) {
+    ReadSamples<std::uint16_t, kColour>(image, x, top, grey);
   } else {
-    ReadSamples<float, kColour>(frame, x, top, grey);
+    ReadSamples<float, kColour>(image, x, top, grey);
   }
 }
 
 // The same in the image at twice its size, where pixel x has moved to 2 x. The column is a tile's.
 template <bool kColour, int kCount>
-__device__ __forceinline__ void ReadDoubledColumn(const ImageJob& frame, int x, int top,
+__device__ __forceinline__ void ReadDoubledColumn(const ImageJob& image, int x, int top,
                                                   float (&grey)[kCount]) {
   constexpr int kOdd = (kCount - kRows) / 2 % 2;  // as `top` is
   float left[kCount / 2 + 1];
   float right[kCount / 2 + 1];
-  ReadColumn<kColour>(frame, x / 2, (top - kOdd) / 2, left);
-  ReadColumn<kColour>(frame, min((x + 1) / 2, frame.region.width - 1), (top - kOdd) / 2, right);
+  ReadColumn<kColour>(image, x / 2, (top - kOdd) / 2, left);
+  ReadColumn<kColour>(image, min((x + 1) / 2, image.region.width - 1), (top - kOdd) / 2, right);
   const auto between = [&](int i) { return __fadd_rn(left[i], right[i]) / 2; };
 #pragma unroll
   for (int i = kOdd; i < kCount + kOdd; ++i) {
@@ -77,18 +77,18 @@ __device__ __forceinline__ void ReadDoubledColumn(const ImageJob& frame, int x, 
 
 __device__ __forceinline__ void PrepareImage(const Job& job) {
   const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
-  if (block == 0 && threadIdx.x == 0) job.inputs[blockIdx.z] = job.frames[blockIdx.z];
+  if (block == 0 && threadIdx.x == 0) job.inputs[blockIdx.z] = job.images[blockIdx.z];
   int* words = job.counters + static_cast<std::size_t>(blockIdx.z) * job.counter_words;
   const unsigned step = gridDim.x * gridDim.y * kThreads;
   for (unsigned i = block * kThreads + threadIdx.x; i < job.counter_words; i += step) words[i] = 0;
 }
 
 template <bool kUpscale, bool kColour, int kCount>
-__device__ __forceinline__ void Read(const ImageJob& frame, int x, int top, float (&grey)[kCount]) {
+__device__ __forceinline__ void Read(const ImageJob& image, int x, int top, float (&grey)[kCount]) {
   if constexpr (kUpscale) {
-    ReadDoubledColumn<kColour>(frame, x, top, grey);
+    ReadDoubledColumn<kColour>(image, x, top, grey);
   } else {
-    ReadColumn<kColour>(frame, x, top, grey);
+    ReadColumn<kColour>(image, x, top, grey);
   }
 }
 
@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
   constexpr int kHalo = Halo(kRadius);
   __shared__ alignas(16) float tile[kRows][kThreads];
   FollowPreviousKernel();
-  const ImageJob& frame = job.frames[blockIdx.z];
+  const ImageJob& image = job.images[blockIdx.z];
   Plane base = job.base;
   base.pixels += blockIdx.z * job.pyramid_floats;
   const unsigned thread = threadIdx.x;
@@ -106,10 +106,10 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
 
   float grey[kRows + 2 * kRadius];
   const int x = math::Clamp<int>(left - kHalo + thread, 0, base.width - 1);
-  if (frame.channels == Channels::kGrey) {
-    Read<kUpscale, false>(frame, x, top - kRadius, grey);
+  if (image.channels == Channels::kGrey) {
+    Read<kUpscale, false>(image, x, top - kRadius, grey);
   } else {
-    Read<kUpscale, true>(frame, x, top - kRadius, grey);
+    Read<kUpscale, true>(image, x, top - kRadius, grey);
   }
 #pragma unroll
   for (int row = 0; row < kRows; ++row) tile[row][thread] = Blur<kRadius>(grey + kRadius + row, job.taps.at);
@@ -132,21 +132,21 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
 }
 
 template <int kRadius>
-Kernel LowPassWith(const Job& job, int frames, bool upscale) {
+Kernel LowPassWith(const Job& job, int images, bool upscale) {
   const dim3 blocks(math::DivideUp(job.base.width, Width(kRadius)), math::DivideUp(job.base.height, kRows),
-                    frames);
+                    images);
   return {"low pass", upscale ? LowPassTiles<true, kRadius> : LowPassTiles<false, kRadius>, blocks, kThreads,
           job};
 }
 
 }  // namespace
 
-Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* frames) {
+Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* images) {
   Job job{work.bases[0], work.pyramid_floats, work.inputs, work.counters, work.counter_words, taps, {}};
-  std::memcpy(job.frames, frames, work.frames * sizeof(ImageJob));
+  std::memcpy(job.images, images, work.images * sizeof(ImageJob));
   constexpr int kWidest = math::kLowPassRadius;
-  return taps.at[kWidest] == 0 ? LowPassWith<kWidest - 1>(job, work.frames, upscale)
-                               : LowPassWith<kWidest>(job, work.frames, upscale);
+  return taps.at[kWidest] == 0 ? LowPassWith<kWidest - 1>(job, work.images, upscale)
+                               : LowPassWith<kWidest>(job, work.images, upscale);
 }
 
 }  // namespace cudasift::device

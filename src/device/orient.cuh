@@ -5,6 +5,7 @@
 
 namespace cudasift::device {
 
+// One step of Baumberg's affine adaptation, from the second moment matrix.
 __device__ __forceinline__ void FitShape(const Options& options, const Bases& bases, Keypoint& point) {
   constexpr int kSide = math::kShapeSamples;
   const math::Grid grid = math::ShapeGrid(options, bases.octaves, point);

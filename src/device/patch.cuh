@@ -1,5 +1,11 @@
-// The gradients of a patch, in a warp's registers. Of 16 x 16, lane 4 g + t owns the columns 2 g and 2 g + 1
-// in the rows 4 t to 4 t + 3, which is how the tensor cores want them.
+// The 16 x 16 gradients of a patch, in a warp's registers. A lane owns 2 columns of 4 rows, so that the even
+// and the odd columns are each the right operand of an m16n8k16 MMA:
+//
+//   columns      0, 1   2, 3   4, 5   ...   14, 15
+//   rows 0-3     lane 0    4      8             28
+//   rows 4-7          1    5      9             29
+//   rows 8-11         2    6     10             30
+//   rows 12-15        3    7     11             31
 #pragma once
 
 #include "device/warp.cuh"

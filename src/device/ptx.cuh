@@ -16,8 +16,8 @@ __device__ __forceinline__ T* DynamicShared() {
   return reinterpret_cast<T*>(dynamic_shared);
 }
 
-// Lets the next kernel's blocks start, if it was launched early, and returns once the previous kernel has
-// ended and its writes can be seen.
+// Programmatic dependent launch: lets the next kernel's blocks start, if it was launched early, and returns
+// once the previous kernel has ended and its writes can be seen.
 __device__ __forceinline__ void FollowPreviousKernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");

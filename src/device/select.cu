@@ -1,8 +1,9 @@
-// Candidates -> survivors: the buckets that reach into the budget, each in its place.
+// Top-K selection by a counting sort. Candidates -> survivors: the buckets that reach into the budget, each
+// in its place.
 //
-// Every block adds up the histogram for itself, and then a thread owns a candidate. Where candidates found no
-// room, or a bucket is too large to order, one block searches the image again and sorts as it goes. That is
-// slow but linear, and only patterns such as a fine checkerboard need it.
+// Every block takes the prefix sum of the histogram for itself, and then a thread owns a candidate. Where
+// candidates found no room, or a bucket is too large to order, one block searches the image again and sorts
+// as it goes. That is slow but linear, and only patterns such as a fine checkerboard need it.
 #include "device/stages.hpp"
 #include "device/tile.cuh"
 #include "device/warp.cuh"
@@ -85,17 +86,17 @@ __device__ void Sort(math::Candidate* list, int count) {
 }
 
 template <class Tile>
-__device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int frame, int last_bucket) {
+__device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int image, int last_bucket) {
   __shared__ int listed;
   const Workspace& work = job.work;
-  math::Candidate* list = work.Candidates(frame);
+  math::Candidate* list = work.Candidates(image);
   bool full = false;  // the list begins with `budget` candidates in order
   int count = 0;
   for (int number = 0; number < job.Tiles(); ++number) {
     __syncthreads();
     if (threadIdx.x == 0) listed = count;
-    DynamicShared<Tile>()->Search(job, frame, number, [&](math::Candidate found) {
-      if (job.options.spread) found.rank = work.SpreadRank(frame, found);
+    DynamicShared<Tile>()->Search(job, image, number, [&](math::Candidate found) {
+      if (job.options.spread) found.rank = work.SpreadRank(image, found);
       if (work.Bucket(found.rank) > last_bucket || (full && !math::Precedes(found, list[work.budget - 1])))
         return;
       list[atomicAdd(&listed, 1)] = found;
@@ -109,8 +110,8 @@ __device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int f
     }
   }
   for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads)
-    work.Survivors(frame)[i] = {list[i], i, 1};
-  if (threadIdx.x == 0) work.CountersOf(frame).survivors = count;
+    work.Survivors(image)[i] = {list[i], i, 1};
+  if (threadIdx.x == 0) work.CountersOf(image).survivors = count;
 }
 
 template <class Tile>
@@ -118,22 +119,22 @@ __global__ void __launch_bounds__(kThreads) SelectBuckets(const __grid_constant_
   static_assert(Tile::kThreads == kThreads && sizeof(Starts) <= sizeof(Tile));
   FollowPreviousKernel();
   const Workspace& work = job.work;
-  const int frame = static_cast<int>(blockIdx.y);
-  Counters& counters = work.CountersOf(frame);
+  const int image = static_cast<int>(blockIdx.y);
+  Counters& counters = work.CountersOf(image);
   Starts& starts = *DynamicShared<Starts>();
   const int count = counters.candidates;
   if (ExclusivePrefixSum(counters, work.budget, starts) || count > work.capacity) {
-    if (blockIdx.x == 0) SearchAgain<Tile>(job, frame, LastBucket(starts, work.budget));
+    if (blockIdx.x == 0) SearchAgain<Tile>(job, image, LastBucket(starts, work.budget));
     return;
   }
 
   const int step = static_cast<int>(gridDim.x) * kThreads;
   for (int i = static_cast<int>(blockIdx.x * kThreads + threadIdx.x); i < count; i += step) {
-    const unsigned place = work.Places(frame)[i];
-    const math::Candidate candidate = work.Candidates(frame)[i];
+    const unsigned place = work.Places(image)[i];
+    const math::Candidate candidate = work.Candidates(image)[i];
     const int first = starts.at[place % kBuckets];
     if (first >= work.budget) continue;
-    work.Survivors(frame)[first + (place >> kBucketBits)] = {candidate, first,
+    work.Survivors(image)[first + (place >> kBucketBits)] = {candidate, first,
                                                              starts.at[place % kBuckets + 1] - first};
   }
   if (blockIdx.x == gridDim.x - 1 && threadIdx.x == kThreads - 1) {
@@ -146,8 +147,8 @@ __global__ void __launch_bounds__(kThreads) SelectBuckets(const __grid_constant_
 Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
   return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
     using Short = Tile<decltype(scale_levels), kShortTile>;
-    const int most = math::DivideUp(4 * hardware.multiprocessors, work.frames);
-    const dim3 blocks(math::Min(math::DivideUp(work.capacity, 8 * kThreads), most), work.frames);
+    const int most = math::DivideUp(4 * hardware.multiprocessors, work.images);
+    const dim3 blocks(math::Min(math::DivideUp(work.capacity, 8 * kThreads), most), work.images);
     return Kernel("select", SelectBuckets<Short>, blocks, kThreads,
                   typename Short::Job(work, recipe, 0, work.octaves), sizeof(Short));
   });

@@ -7,14 +7,14 @@
 
 namespace cudasift::device {
 
-// The frame -> grey pixels of another size. If it has a mask, that goes to `mask`, with the plane's pitch.
+// The image -> grey pixels of another size. If it has a mask, that goes to `mask`, with the plane's pitch.
 Kernel Resize(const ImageJob& from, const Plane& to, std::uint8_t* mask);
 
-// The frames, as grey and doubled if asked -> base 0. It also stores them and clears the counters, if the
+// The images, as grey and doubled if asked -> base 0. It also stores them and clears the counters, if the
 // workspace has those.
-Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* frames);
+Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* images);
 
-// The base before `octave` -> that base.
+// The base before `octave` -> that base: one step of the Gaussian pyramid.
 Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave);
 
 struct Octaves {
@@ -31,7 +31,7 @@ Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& 
 // For Options::spread: raises the best candidate of each cell, and counts all into buckets.
 Kernel Spread(const Workspace& work, const Hardware& hardware);
 
-// Candidates -> survivors.
+// Candidates -> survivors: the top K by rank, and the rest of the K-th one's bucket.
 Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
 
 enum class DescribeStep {
@@ -42,9 +42,15 @@ enum class DescribeStep {
   kGivenPositions,  // the same, with new shapes and angles
 };
 
-// `textures` has each frame's bases in turn. The features go to `trial`, if it has arrays.
-Kernel Describe(const Workspace& work, const Options& options, const cudaTextureObject_t* textures,
-                DescribeStep step, const Trial& trial, const Hardware& hardware);
+struct DescribeJob {
+  Workspace work;
+  Options options;
+  DescribeStep step;
+  Trial trial;                                 // the features go here, if it has arrays
+  cudaTextureObject_t textures[kMaxTextures];  // each image's bases in turn
+};
+
+Kernel Describe(const DescribeJob& job, const Hardware& hardware);
 
 // The trial's features, and their neighbours among themselves -> new ranks -> the best `budget` keypoints.
 Kernel RankByDistinctness(const Workspace& work, const Trial& trial, const Search& search);

@@ -1,8 +1,16 @@
-// Detection in one tile of a base: every level, the DoG planes, their extrema and the fit, all in shared
-// memory and registers.
+// Detection in one tile of a base, in FP32: every level of the scale space, the DoG planes, non-maximum
+// suppression and the subpixel fit, all in shared memory and registers.
 //
-// A block owns the tile. A thread first owns 16 pixels of a column, then a run of 12 pixels of a row, with
-// the lanes of a warp in different rows; at last it owns one queued pixel.
+// A block owns the tile. A thread first owns 16 pixels of a column, then a run of 12 pixels of a row, and at
+// last one queued pixel. In a tile of 32 rows the runs lie so:
+//
+//            x 0-11   x 12-23  ...  x 84-95      a run's DoG magnitudes, as FP16 pairs
+//   row 0    lane 0   lane 0        lane 0
+//   row 1    lane 1   lane 1        lane 1       register    0  1  2  3   4   5
+//   ...                                          low half    0  1  2  3   4   5   pixel
+//            warp 0   warp 1        warp 7       high half   6  7  8  9  10  11
+//
+// So a pixel's neighbours in x and scale are in its own thread, and those in y are one shuffle away.
 #pragma once
 
 #include <type_traits>
@@ -57,34 +65,34 @@ class Tile {
   // Calls keep(candidate) from any of the threads. The tile lies in shared memory, and may be used again
   // after a barrier.
   template <class Keep>
-  __device__ __forceinline__ void Search(const Job& job, int frame, int number, const Keep& keep) {
+  __device__ __forceinline__ void Search(const Job& job, int image, int number, const Keep& keep) {
     int octave = 0;
     while (number >= job.first[octave + 1]) ++octave;
     number -= job.first[octave];
     const int border = math::Border(job.options);
     const int left = number % job.across[octave] * (kWidth - 2);
     const int top = number / job.across[octave] * (kRows - 2);
-    const Plane base = job.work.Base(frame, octave);
+    const Plane base = job.work.Base(image, octave);
     const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(octave)];
 
     if (Thread() == kThreads - 1) {
       queued_ = 0;
-      region_ = job.work.inputs[frame].region;
+      region_ = job.work.inputs[image].region;
     }
     BlurColumns(base, left, top, taps);
     __syncthreads();
     float dog[kPlanes][kRun];
     BlurRows(taps, job.downsamples, dog);
-    std::uint64_t suspects =
-        Suspects(dog, job.options.threshold) &
+    std::uint64_t passed =
+        PreFilter(dog, job.options.threshold) &
         Searched(border - left, border - top, base.width - border - left, base.height - border - top);
     __syncthreads();
 #pragma unroll
     for (int plane = 0; plane < kPlanes; ++plane) StoreRun(dog[plane], planes_[plane + 1], 0);
-    if (kCanDownsample && job.downsamples) WriteNextBase(job.work.Base(frame, octave + 1), left / 2, top / 2);
+    if (kCanDownsample && job.downsamples) WriteNextBase(job.work.Base(image, octave + 1), left / 2, top / 2);
 
     for (;;) {
-      const bool more = Enqueue(suspects);
+      const bool more = Enqueue(passed);
       for (int i = Thread(); i < min(queued_, kQueue); i += kThreads) {
         math::Candidate candidate;
         if (Examine(queue_[i], job.options, {octave, 0, left, top, base.width, base.height}, candidate))
@@ -151,27 +159,27 @@ class Tile {
     });
   }
 
-  // A bit for each pixel of the run, plane after plane, that may be an extremum. It compares magnitudes as
-  // halves, two at a time, and does not look past the run's ends. Rounding keeps their order, so none is
-  // missed.
-  static __device__ __forceinline__ std::uint64_t Suspects(const float (&dog)[kPlanes][kRun],
-                                                           float threshold) {
+  // An FP16 non-maximum test rejects most pixels. Returns a bit for each pixel of the run, plane after plane,
+  // that may be an extremum. It does not look past the run's ends. Rounding keeps the order of the
+  // magnitudes, so none is missed.
+  static __device__ __forceinline__ std::uint64_t PreFilter(const float (&dog)[kPlanes][kRun],
+                                                            float threshold) {
     constexpr int kPairs = kRun / 2;  // pixel i with pixel i + kPairs
-    std::uint32_t sizes[kPlanes][kPairs];
+    std::uint32_t magnitudes[kPlanes][kPairs];
 #pragma unroll
     for (int plane = 0; plane < kPlanes; ++plane) {
 #pragma unroll
       for (int i = 0; i < kPairs; ++i)
-        sizes[plane][i] = Word(fabsf(dog[plane][i]), fabsf(dog[plane][i + kPairs]));
+        magnitudes[plane][i] = Word(fabsf(dog[plane][i]), fabsf(dog[plane][i + kPairs]));
     }
     const std::uint32_t least = Word(threshold, threshold);
-    std::uint64_t suspects = 0;
+    std::uint64_t passed = 0;
 #pragma unroll
     for (int plane = 0; plane < kSearched; ++plane) {
       std::uint32_t deep[kPairs + 2];
 #pragma unroll
       for (int i = 0; i < kPairs; ++i) {
-        deep[i + 1] = MaxHalves(sizes[plane][i], sizes[plane + 1][i], sizes[plane + 2][i]);
+        deep[i + 1] = MaxHalves(magnitudes[plane][i], magnitudes[plane + 1][i], magnitudes[plane + 2][i]);
       }
       deep[0] = deep[kPairs] << 16U;
       deep[kPairs + 1] = deep[1] >> 16U;
@@ -182,14 +190,14 @@ class Tile {
         const std::uint32_t above = __shfl_up_sync(kAllLanes, wide, 1);
         const std::uint32_t below = __shfl_down_sync(kAllLanes, wide, 1);
         const std::uint32_t rival = MaxHalves(MaxHalves(above, below, wide), least, least);
-        bits |= __hge2_mask(Halves(sizes[plane + 1][i]), Halves(rival)) & (0x10001U << i);
+        bits |= __hge2_mask(Halves(magnitudes[plane + 1][i]), Halves(rival)) & (0x10001U << i);
       }
-      suspects |= std::uint64_t{(bits | bits >> (16 - kPairs)) & ((1U << kRun) - 1)} << (plane * kRun);
+      passed |= std::uint64_t{(bits | bits >> (16 - kPairs)) & ((1U << kRun) - 1)} << (plane * kRun);
     }
-    return suspects;
+    return passed;
   }
 
-  // The bits of Suspects that lie inside the tile's rim, and within these columns and rows of it.
+  // The bits of PreFilter that lie inside the tile's rim, and within these columns and rows of it.
   static __device__ __forceinline__ std::uint64_t Searched(int begin_x, int begin_y, int end_x, int end_y) {
     const int row = RowOf(Thread());
     if (row < max(begin_y, 1) || row >= min(end_y, kRows - 1)) return 0;
@@ -217,16 +225,17 @@ class Tile {
     }
   }
 
-  // Moves suspects to the queue while it has room, and ends in a barrier. Returns whether any are left.
-  __device__ __forceinline__ bool Enqueue(std::uint64_t& suspects) {
-    if (suspects != 0) {
-      for (int slot = atomicAdd(&queued_, __popcll(suspects)); suspects != 0 && slot < kQueue; ++slot) {
+  // Moves the pixels that passed to the queue while it has room, and ends in a barrier. Returns whether any
+  // are left.
+  __device__ __forceinline__ bool Enqueue(std::uint64_t& passed) {
+    if (passed != 0) {
+      for (int slot = atomicAdd(&queued_, __popcll(passed)); passed != 0 && slot < kQueue; ++slot) {
         queue_[slot] =
-            static_cast<std::uint16_t>(Thread() * 64 + __ffsll(static_cast<long long>(suspects)) - 1);
-        suspects &= suspects - 1;
+            static_cast<std::uint16_t>(Thread() * 64 + __ffsll(static_cast<long long>(passed)) - 1);
+        passed &= passed - 1;
       }
     }
-    return __syncthreads_or(suspects != 0) != 0;
+    return __syncthreads_or(passed != 0) != 0;
   }
 
   // `site` comes as the tile's corner.

@@ -23,7 +23,7 @@ __device__ __forceinline__ float WarpLargest(float value) {
   return __uint_as_float(WarpMax(__float_as_uint(value)));
 }
 
-// The sum over this lane and those before it.
+// The prefix sum over this lane and those before it.
 __device__ __forceinline__ int WarpInclusiveScan(int value) {
 #pragma unroll
   for (int step = 1; step < kWarp; step *= 2) {

@@ -11,12 +11,10 @@
 #include "math/ranking.hpp"
 #include "math/recipe.hpp"
 
-struct SiftPoint;
-
 namespace cudasift::device {
 
 inline constexpr int kMaxImages = 16;
-inline constexpr int kMaxTextures = 128;  // frames x octaves
+inline constexpr int kMaxTextures = 128;  // images x octaves
 
 // All that changes from one replay of a graph to the next. The first kernel leaves it for the others.
 struct ImageJob {
@@ -27,7 +25,6 @@ struct ImageJob {
   Channels channels;
   math::Region region;
   math::FeatureArrays out;
-  SiftPoint* sift_points;  // if not null, these are written in place of the arrays
 };
 
 struct Plane {
@@ -39,16 +36,17 @@ struct Plane {
 
 // The plane as an input on which white is 255, with neither a mask nor an output.
 inline ImageJob ImageJobOf(const Plane& plane) {
-  ImageJob frame{};
-  frame.pixels = plane.pixels;
-  frame.stride = plane.pitch * sizeof(float);
-  frame.gain = math::GainOf(255);
-  frame.type = SampleType::kFloat32;
-  frame.region = {nullptr, 0, plane.width, plane.height};
-  return frame;
+  ImageJob image{};
+  image.pixels = plane.pixels;
+  image.stride = plane.pitch * sizeof(float);
+  image.gain = math::GainOf(255);
+  image.type = SampleType::kFloat32;
+  image.region = {nullptr, 0, plane.width, plane.height};
+  return image;
 }
 
-// Ranks are counted into buckets, the best first: 128 for each of 32 powers of two.
+// Top-K selection is a counting sort. Ranks are counted into a histogram of buckets, the best first: 128 for
+// each of 32 powers of two.
 inline constexpr int kBuckets = 4096;
 inline constexpr int kBucketBits = 12;
 
@@ -58,7 +56,7 @@ CUDASIFT_HD int LargestBucket(int budget) { return 2048 + budget / 16; }
 // There is room for twice the budget and so many candidates at least. Half of it holds those of any tile.
 inline constexpr int kSpareCandidates = 4096;
 
-// A frame's counters, which the first kernel clears. After them come the angles in each group of points, and
+// An image's counters, which the first kernel clears. After them come the angles in each group of points, and
 // the best rank in each cell of Options::spread.
 struct alignas(16) Counters {
   int histogram[kBuckets];
@@ -83,10 +81,10 @@ struct OrientedPoint {
 };
 
 struct Workspace {
-  int frames;
+  int images;
   int octaves;
-  Plane bases[math::kMaxOctaves];  // of frame 0
-  std::size_t pyramid_floats;      // from one frame to the next
+  Plane bases[math::kMaxOctaves];  // the Gaussian pyramid of image 0
+  std::size_t pyramid_floats;      // from one image to the next
 
   int budget;         // features to describe
   int capacity;       // candidates
@@ -95,7 +93,7 @@ struct Workspace {
   int counter_words;  // with the groups and the cells
   math::SpreadGrid grid;
 
-  // ImageJob after frame.
+  // Image after image.
   ImageJob* inputs;
   int* counters;
   math::Candidate* candidates;
@@ -104,41 +102,41 @@ struct Workspace {
   OrientedPoint* oriented;
   std::uint8_t* angle_counts;  // of the oriented points
 
-  [[nodiscard]] CUDASIFT_HD Plane Base(int frame, int octave) const {
+  [[nodiscard]] CUDASIFT_HD Plane Base(int image, int octave) const {
     Plane base = bases[octave];
-    base.pixels += frame * pyramid_floats;
+    base.pixels += image * pyramid_floats;
     return base;
   }
   [[nodiscard]] CUDASIFT_HD int MostSurvivors() const { return budget + LargestBucket(budget); }
 
-  [[nodiscard]] CUDASIFT_HD int* CounterWords(std::size_t frame) const {
-    return counters + frame * counter_words;
+  [[nodiscard]] CUDASIFT_HD int* CounterWords(std::size_t image) const {
+    return counters + image * counter_words;
   }
-  [[nodiscard]] CUDASIFT_HD Counters& CountersOf(int frame) const {
-    return *reinterpret_cast<Counters*>(CounterWords(frame));
+  [[nodiscard]] CUDASIFT_HD Counters& CountersOf(int image) const {
+    return *reinterpret_cast<Counters*>(CounterWords(image));
   }
-  [[nodiscard]] CUDASIFT_HD int* GroupSums(int frame) const {
-    return CounterWords(frame) + sizeof(Counters) / sizeof(int);
+  [[nodiscard]] CUDASIFT_HD int* GroupSums(int image) const {
+    return CounterWords(image) + sizeof(Counters) / sizeof(int);
   }
-  [[nodiscard]] CUDASIFT_HD int& CellBest(int frame, const math::Candidate& candidate) const {
-    return GroupSums(frame)[groups + math::SpreadCell(grid, candidate.x, candidate.y)];
+  [[nodiscard]] CUDASIFT_HD int& CellBest(int image, const math::Candidate& candidate) const {
+    return GroupSums(image)[groups + math::SpreadCell(grid, candidate.x, candidate.y)];
   }
-  [[nodiscard]] CUDASIFT_HD float SpreadRank(int frame, const math::Candidate& candidate) const {
-    const bool leads = static_cast<int>(math::Bits(candidate.rank)) == CellBest(frame, candidate);
+  [[nodiscard]] CUDASIFT_HD float SpreadRank(int image, const math::Candidate& candidate) const {
+    const bool leads = static_cast<int>(math::Bits(candidate.rank)) == CellBest(image, candidate);
     return leads ? candidate.rank * math::kSpreadBoost : candidate.rank;
   }
-  [[nodiscard]] CUDASIFT_HD math::Candidate* Candidates(std::size_t frame) const {
-    return candidates + frame * capacity;
+  [[nodiscard]] CUDASIFT_HD math::Candidate* Candidates(std::size_t image) const {
+    return candidates + image * capacity;
   }
-  [[nodiscard]] CUDASIFT_HD unsigned* Places(std::size_t frame) const { return places + frame * capacity; }
-  [[nodiscard]] CUDASIFT_HD Survivor* Survivors(std::size_t frame) const {
-    return survivors + frame * MostSurvivors();
+  [[nodiscard]] CUDASIFT_HD unsigned* Places(std::size_t image) const { return places + image * capacity; }
+  [[nodiscard]] CUDASIFT_HD Survivor* Survivors(std::size_t image) const {
+    return survivors + image * MostSurvivors();
   }
-  [[nodiscard]] CUDASIFT_HD OrientedPoint* Oriented(std::size_t frame) const {
-    return oriented + frame * budget;
+  [[nodiscard]] CUDASIFT_HD OrientedPoint* Oriented(std::size_t image) const {
+    return oriented + image * budget;
   }
-  [[nodiscard]] CUDASIFT_HD std::uint8_t* AngleCounts(std::size_t frame) const {
-    return angle_counts + frame * groups * kPointsAGroup;
+  [[nodiscard]] CUDASIFT_HD std::uint8_t* AngleCounts(std::size_t image) const {
+    return angle_counts + image * groups * kPointsAGroup;
   }
 
   [[nodiscard]] CUDASIFT_HD int Bucket(float rank) const {

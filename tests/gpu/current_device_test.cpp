@@ -1,4 +1,6 @@
+#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 
 #include <catch2/catch.hpp>
 #include <future>
@@ -29,4 +31,31 @@ TEST_CASE("The caller's current device changes no result, and stays as it was", 
   CHECK(same);
   CHECK(inliers > 90);
   CHECK(current == chosen);
+}
+
+// A context that the library left behind, or made by a call outside its own GPU's scope, would be GPU 0's.
+TEST_CASE("A thread that never chose a GPU is left without a context", "[gpu]") {
+  const Image image = Texture(200, 150);
+  const Device device = Device::Gpu(GpuCount() - 1);
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  REQUIRE(driver != nullptr);
+  const auto get_context = reinterpret_cast<CUresult (*)(CUcontext*)>(dlsym(driver, "cuCtxGetCurrent"));
+  const auto work = [&] {
+    int inliers = 0;
+    {
+      Extractor extractor(Budget(100), device);
+      Matcher matcher(device);
+      const Features features = extractor.ExtractAsync(image.View());
+      const bool same = SameBytes(features, features.To(Device::Cpu()).To(device));
+      const Matches matches = matcher.Match(features, extractor.Extract(image.View()));
+      inliers = same ? matcher.Verify(matches, Model::kHomography).InlierCount() : 0;
+    }
+    CUcontext context = nullptr;
+    get_context(&context);
+    return std::pair(inliers, context);
+  };
+  const auto [inliers, context] = std::async(std::launch::async, work).get();
+  dlclose(driver);
+  CHECK(inliers > 90);
+  CHECK(context == nullptr);
 }

@@ -36,11 +36,11 @@ class GpuExtractor final : public detail::ExtractBackend {
     const OnDevice here(index_);
     stream_.Queue([&] {
       for (int first = 0; first < count;) {
-        const int frames = BatchSize(jobs + first, count - first);
-        Prepare(jobs + first, frames).Extract(frames_.data(), stream_.Get());
-        for (int i = 0; i < frames && !wait; ++i)
+        const int images = BatchSize(jobs + first, count - first);
+        Prepare(jobs + first, images).Extract(inputs_.data(), stream_.Get());
+        for (int i = 0; i < images && !wait; ++i)
           GpuTable::Of(*jobs[first + i].out).MarkQueued(stream_.Get());
-        first += frames;
+        first += images;
       }
       if (wait) Finish(jobs, count);
     });
@@ -49,7 +49,7 @@ class GpuExtractor final : public detail::ExtractBackend {
   void Describe(const ExtractJob& job, Frames frames) override {
     const OnDevice here(index_);
     stream_.Queue([&] {
-      Prepare(&job, 1).Describe(frames_[0], frames, stream_.Get());
+      Prepare(&job, 1).Describe(inputs_[0], frames, stream_.Get());
       Finish(&job, 1);
     });
   }
@@ -57,7 +57,7 @@ class GpuExtractor final : public detail::ExtractBackend {
   std::vector<StageTime> Profile(const ExtractJob& job) override {
     const OnDevice here(index_);
     std::vector<StageTime> times;
-    stream_.Queue([&] { times = Prepare(&job, 1).Profile(frames_[0], stream_.Get()); });
+    stream_.Queue([&] { times = Prepare(&job, 1).Profile(inputs_[0], stream_.Get()); });
     return times;
   }
 
@@ -111,12 +111,12 @@ class GpuExtractor final : public detail::ExtractBackend {
     return plans_.emplace_front(shape, Plan(recipe_, layout, hardware_)).second;
   }
 
-  // Fills frames_ from jobs of one size.
+  // Fills inputs_ from jobs of one size.
   Plan& Prepare(const ExtractJob* jobs, int count) {
     Plan& plan = PlanFor({jobs[0].image.resized_width, jobs[0].image.resized_height, count});
-    intake_.Bring(jobs, count, stream_.Get(), frames_.data());
+    intake_.Bring(jobs, count, stream_.Get(), inputs_.data());
     for (int i = 0; i < count; ++i)
-      frames_.at(i).out = detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity);
+      inputs_.at(i).out = detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity);
     return plan;
   }
 
@@ -127,7 +127,7 @@ class GpuExtractor final : public detail::ExtractBackend {
   Buffer arena_;
   Intake intake_;
   std::list<std::pair<BatchShape, Plan>> plans_;  // the most recent first
-  std::array<ImageJob, device::kMaxImages> frames_{};
+  std::array<ImageJob, device::kMaxImages> inputs_{};
 };
 
 }  // namespace

@@ -50,7 +50,7 @@ void Intake::UploadAll(cudaStream_t stream) {
 }
 
 void Intake::ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream,
-                       device::ImageJob* frames) {
+                       device::ImageJob* inputs) {
   std::size_t bytes = 0;
   for (int i = 0; i < count; ++i) bytes += ResizedBytes(jobs[i].image);
   resized_.Reserve(bytes);
@@ -63,32 +63,32 @@ void Intake::ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t s
                               image.resized_width};
     auto* mask = image.mask == nullptr ? nullptr
                                        : reinterpret_cast<std::uint8_t*>(plane.pixels + width * plane.height);
-    device::Resize(frames[i], plane, mask).Launch(stream);
-    frames[i] = device::ImageJobOf(plane);
-    frames[i].region = {mask, width, plane.width, plane.height};
+    device::Resize(inputs[i], plane, mask).Launch(stream);
+    inputs[i] = device::ImageJobOf(plane);
+    inputs[i].region = {mask, width, plane.width, plane.height};
     to += ResizedBytes(image);
   }
 }
 
-void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* frames) {
+void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* inputs) {
   std::array<const void*, device::kMaxImages> masks{};
   uploads_.clear();
   for (int i = 0; i < count; ++i) {
     const ImageView& image = jobs[i].image;
-    device::ImageJob& frame = frames[i];
-    frame = {image.data, image.stride,   math::GainOf(image.white, image.black),
+    device::ImageJob& input = inputs[i];
+    input = {image.data, image.stride,   math::GainOf(image.white, image.black),
              image.type, image.channels, {nullptr, image.mask_stride, image.width, image.height},
-             {},         nullptr};
+             {}};
     const auto width = static_cast<std::size_t>(image.width);
     const auto height = static_cast<std::size_t>(image.height);
-    Locate({&frame.pixels, &frame.stride, width * math::PixelBytes(image), height}, image.read_in_place);
+    Locate({&input.pixels, &input.stride, width * math::PixelBytes(image), height}, image.read_in_place);
     masks.at(i) = image.mask;
     if (image.mask != nullptr)
-      Locate({&masks.at(i), &frame.region.mask_stride, width, height}, image.read_in_place);
+      Locate({&masks.at(i), &input.region.mask_stride, width, height}, image.read_in_place);
   }
   UploadAll(stream);
-  for (int i = 0; i < count; ++i) frames[i].region.mask = static_cast<const std::uint8_t*>(masks.at(i));
-  ResizeAll(jobs, count, stream, frames);
+  for (int i = 0; i < count; ++i) inputs[i].region.mask = static_cast<const std::uint8_t*>(masks.at(i));
+  ResizeAll(jobs, count, stream, inputs);
 }
 
 }  // namespace cudasift::gpu

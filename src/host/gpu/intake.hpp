@@ -12,9 +12,9 @@ class Intake {
  public:
   explicit Intake(int index) : index_(index) {}
 
-  // Queues the copies and the resizing, and fills a frame for each job, but for its output. The frames are
+  // Queues the copies and the resizing, and fills an input for each job, but for its output. The inputs are
   // good for what the stream runs before the next call. There are at most kMaxImages.
-  void Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* frames);
+  void Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* inputs);
 
   [[nodiscard]] std::size_t Bytes() const { return staging_.Bytes() + resized_.Bytes(); }
 
@@ -29,7 +29,7 @@ class Intake {
 
   void Locate(const Upload& rows, bool read_in_place);
   void UploadAll(cudaStream_t stream);
-  void ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* frames);
+  void ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* inputs);
 
   int index_;
   Buffer staging_;

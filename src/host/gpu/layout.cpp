@@ -46,8 +46,8 @@ int MostImages(const Options& options, int width, int height) {
 Layout::Layout(const Options& options, const BatchShape& shape, const device::Hardware& hardware,
                std::byte* pyramid, std::byte* lists) {
   const math::PyramidShape sizes = math::MakePyramidShape(options, shape.width, shape.height);
-  const auto frames = static_cast<std::size_t>(shape.frames);
-  work.frames = shape.frames;
+  const auto images = static_cast<std::size_t>(shape.images);
+  work.images = shape.images;
   work.octaves = sizes.octaves;
   Carver bases(pyramid);
   for (int octave = 0; octave < sizes.octaves; ++octave) {
@@ -57,7 +57,7 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
     bases.Take(base.pixels, static_cast<std::size_t>(base.pitch) * base.height);
   }
   work.pyramid_floats = bases.Used() / sizeof(float);
-  pyramid_bytes = frames * bases.Used();
+  pyramid_bytes = images * bases.Used();
 
   work.budget = math::Min(math::FeaturesToDescribe(options), math::MostFeatures(options, sizes));
   work.capacity = math::Max(static_cast<int>(BasePixels(sizes) / kPixelsACandidate),
@@ -70,13 +70,13 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
                                      4);
 
   Carver carver(lists);
-  carver.Take(work.inputs, frames);
-  carver.Take(work.counters, frames * work.counter_words);
-  carver.Take(work.candidates, frames * work.capacity);
-  carver.Take(work.places, frames * work.capacity);
-  carver.Take(work.survivors, frames * work.MostSurvivors());
-  carver.Take(work.oriented, work.groups > 0 ? frames * work.budget : 0);
-  carver.Take(work.angle_counts, frames * work.groups * device::kPointsAGroup);
+  carver.Take(work.inputs, images);
+  carver.Take(work.counters, images * work.counter_words);
+  carver.Take(work.candidates, images * work.capacity);
+  carver.Take(work.places, images * work.capacity);
+  carver.Take(work.survivors, images * work.MostSurvivors());
+  carver.Take(work.oriented, work.groups > 0 ? images * work.budget : 0);
+  carver.Take(work.angle_counts, images * work.groups * device::kPointsAGroup);
   if (options.distinctive) {
     const auto count = static_cast<std::size_t>(work.budget);
     math::FeatureArrays& features = trial.features;

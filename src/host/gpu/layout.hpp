@@ -13,10 +13,10 @@ namespace cudasift::gpu {
 struct BatchShape {
   int width;
   int height;
-  int frames;
+  int images;
 
   bool operator==(const BatchShape& other) const {
-    return width == other.width && height == other.height && frames == other.frames;
+    return width == other.width && height == other.height && images == other.images;
   }
 };
 

@@ -8,25 +8,28 @@ using device::DescribeStep;
 using device::ImageJob;
 using device::Kernel;
 
-Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware)
-    : recipe_(recipe), layout_(layout), hardware_(hardware) {
-  for (int frame = 0; frame < layout.work.frames; ++frame) {
+Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware,
+           Describer describe)
+    : recipe_(recipe), layout_(layout), hardware_(hardware), describe_(describe) {
+  for (int image = 0; image < layout.work.images; ++image) {
     for (int octave = 0; octave < layout.work.octaves; ++octave) {
-      handles_.push_back(textures_.emplace_back(layout.work.Base(frame, octave)).Handle());
+      textures_.emplace_back(layout.work.Base(image, octave));
     }
   }
 }
 
-Kernel Plan::First(const ImageJob* frames) const {
-  return device::LowPass(layout_.work, recipe_.low_pass, recipe_.options.upscale, frames);
+Kernel Plan::First(const ImageJob* images) const {
+  return device::LowPass(layout_.work, recipe_.low_pass, recipe_.options.upscale, images);
 }
 
 Kernel Plan::Describing(DescribeStep step, const device::Trial& trial) const {
-  return device::Describe(layout_.work, recipe_.options, handles_.data(), step, trial, hardware_);
+  device::DescribeJob job{layout_.work, recipe_.options, step, trial, {}};
+  for (std::size_t i = 0; i < textures_.size(); ++i) job.textures[i] = textures_[i].Handle();
+  return describe_(job, hardware_);
 }
 
-void Plan::VisitPyramid(const ImageJob* frames, const Visit& visit) const {
-  visit("low pass", First(frames));
+void Plan::VisitPyramid(const ImageJob* images, const Visit& visit) const {
+  visit("low pass", First(images));
   for (int octave = 1; octave < layout_.work.octaves; ++octave) {
     visit("shrink", device::Downsample(layout_.work, recipe_, octave));
   }
@@ -57,14 +60,14 @@ bool Plan::DownsamplesInDetection(int octave) const {
   constexpr std::int64_t kLeastPixels = 6000000;
   const device::Workspace& work = layout_.work;
   return recipe_.scale_levels != math::ScaleLevels::kClassic && octave + 1 < work.octaves &&
-         std::int64_t{work.frames} * work.bases[octave].width * work.bases[octave].height >= kLeastPixels;
+         std::int64_t{work.images} * work.bases[octave].width * work.bases[octave].height >= kLeastPixels;
 }
 
 // Node by node and not by capture, which another thread's cudaDeviceSynchronize would break.
-void Plan::Build(const ImageJob* frames) {
+void Plan::Build(const ImageJob* images) {
   cudaGraph_t graph = nullptr;
   CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
-  graph_.reset(graph);
+  graph_ = Graph(graph);
   const device::Workspace& work = layout_.work;
   const auto add = [&](cudaGraphNode_t behind, const Kernel& kernel, bool early, bool urgent = false) {
     cudaGraphNode_t node = kernel.AddTo(graph, urgent);
@@ -75,7 +78,7 @@ void Plan::Build(const ImageJob* frames) {
     return device::Detect(work, recipe_, octaves, hardware_);
   };
 
-  cudaGraphNode_t last = first_ = First(frames).AddTo(graph, false);
+  cudaGraphNode_t last = first_ = First(images).AddTo(graph, false);
   int top = 0;
   for (; DownsamplesInDetection(top); ++top) last = add(last, detect({top, top + 1, true}), top > 0);
 
@@ -87,8 +90,8 @@ void Plan::Build(const ImageJob* frames) {
   last = add(last, detect({forks ? top + 1 : top, work.octaves}), false);
   cudaGraphNode_t beside = forks ? add(fork, detect({top, top + 1}), top > 0) : nullptr;
 
-  // Blocks that start early inherit the split between cache and shared memory, so a kernel without tiles
-  // waits for a larger cache.
+  // Under programmatic dependent launch, blocks inherit the shared-memory carveout of the kernel before them.
+  // So a kernel without tiles waits, and gets a larger L1 cache.
   bool after_tiles = true;
   VisitAfterDetection([&](const char* /*stage*/, const Kernel& kernel) {
     last = add(last, kernel, beside == nullptr && (kernel.HasTiles() || !after_tiles));
@@ -97,14 +100,14 @@ void Plan::Build(const ImageJob* frames) {
   });
   cudaGraphExec_t instance = nullptr;
   CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, forks ? cudaGraphInstantiateFlagUseNodePriority : 0));
-  instance_.reset(instance);
+  instance_ = GraphInstance(instance);
 }
 
-void Plan::Extract(const ImageJob* frames, cudaStream_t stream) {
+void Plan::Extract(const ImageJob* images, cudaStream_t stream) {
   if (instance_) {
-    First(frames).Replace(instance_.get(), first_);
+    First(images).Replace(instance_.get(), first_);
   } else {
-    Build(frames);
+    Build(images);
   }
   nvtxRangePushA("extract");
   const cudaError_t status = cudaGraphLaunch(instance_.get(), stream);
@@ -112,12 +115,12 @@ void Plan::Extract(const ImageJob* frames, cudaStream_t stream) {
   device::Check(status, "cudaGraphLaunch");
 }
 
-void Plan::Describe(const ImageJob& frame, Frames frames, cudaStream_t stream) const {
-  VisitPyramid(&frame, [&](const char* /*stage*/, const Kernel& kernel) { kernel.Launch(stream); });
+void Plan::Describe(const ImageJob& image, Frames frames, cudaStream_t stream) const {
+  VisitPyramid(&image, [&](const char* /*stage*/, const Kernel& kernel) { kernel.Launch(stream); });
   Describing(frames == Frames::kKeep ? DescribeStep::kGiven : DescribeStep::kGivenPositions).Launch(stream);
 }
 
-std::vector<StageTime> Plan::Profile(const ImageJob& frame, cudaStream_t stream) const {
+std::vector<StageTime> Plan::Profile(const ImageJob& image, cudaStream_t stream) const {
   std::vector<StageTime> times;
   std::vector<Event> marks;
   const auto mark = [&] {
@@ -130,7 +133,7 @@ std::vector<StageTime> Plan::Profile(const ImageJob& frame, cudaStream_t stream)
     }
     kernel.Launch(stream);
   };
-  VisitPyramid(&frame, launch);
+  VisitPyramid(&image, launch);
   launch("detect", device::Detect(layout_.work, recipe_, {0, layout_.work.octaves}, hardware_));
   VisitAfterDetection(launch);
   mark();

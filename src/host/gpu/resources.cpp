@@ -18,17 +18,45 @@ std::byte* Allocate(const char* call, std::size_t bytes, const Allocator& alloca
   return static_cast<std::byte*>(memory);
 }
 
+// A function of the driver, through the runtime, so that the library loads without a driver.
+template <class Argument>
+auto DriverFunction(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  device::Check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
+#else
+  device::Check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
+#endif
+  return reinterpret_cast<int (*)(Argument)>(function);
+}
+
+struct ContextCalls {
+  int (*get)(CUctx_st**) = DriverFunction<CUctx_st**>("cuCtxGetCurrent");
+  int (*set)(CUctx_st*) = DriverFunction<CUctx_st*>("cuCtxSetCurrent");
+};
+
+const ContextCalls& Contexts() {
+  static const ContextCalls calls;
+  return calls;
+}
+
 }  // namespace
 
+int CurrentDevice() noexcept {
+  int index = 0;
+  Releaser<cudaGetDevice>()(&index);
+  return index;
+}
+
 OnDevice::OnDevice(int index) {
-  CUDASIFT_CHECK(cudaGetDevice(&previous_));
-  if (index == previous_) return;
+  Contexts().get(&previous_);
+  if (previous_ != nullptr && index == CurrentDevice()) return;
   CUDASIFT_CHECK(cudaSetDevice(index));
-  changed_ = true;
+  restore_ = Contexts().set;
 }
 
 OnDevice::~OnDevice() {
-  if (changed_) Releaser<cudaSetDevice>()(previous_);
+  if (restore_ != nullptr) restore_(previous_);
 }
 
 DeviceMemory AllocateDevice(std::size_t bytes) {
@@ -84,7 +112,7 @@ Texture::Texture(const device::Plane& plane) {
 }
 
 Texture::~Texture() {
-  if (handle_ != 0) Releaser<cudaDestroyTextureObject>()(handle_);
+  if (handle_ != 0) release_(handle_);
 }
 
 WorkStream::WorkStream()

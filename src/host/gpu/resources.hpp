@@ -10,9 +10,12 @@
 #include "device/check.hpp"
 #include "device/workspace.hpp"
 
+struct CUctx_st;
+
 namespace cudasift::gpu {
 
-// Makes a GPU the current one, and puts the caller's back.
+// Makes a GPU the current one, and puts the caller's context back. A thread that had none is left with none:
+// choosing GPU 0 for it would create a context there. So would any CUDA call outside such a scope.
 class OnDevice {
  public:
   explicit OnDevice(int index);
@@ -21,8 +24,8 @@ class OnDevice {
   ~OnDevice();
 
  private:
-  int previous_ = 0;
-  bool changed_ = false;
+  CUctx_st* previous_ = nullptr;
+  int (*restore_)(CUctx_st*) = nullptr;
 };
 
 template <auto kRelease>
@@ -33,12 +36,30 @@ struct Releaser {
   }
 };
 
-using DeviceMemory = std::unique_ptr<std::byte, Releaser<cudaFree>>;
-using PinnedMemory = std::unique_ptr<std::byte, Releaser<cudaFreeHost>>;
-using OwnedStream = std::unique_ptr<CUstream_st, Releaser<cudaStreamDestroy>>;
-using Event = std::unique_ptr<CUevent_st, Releaser<cudaEventDestroy>>;
-using Graph = std::unique_ptr<CUgraph_st, Releaser<cudaGraphDestroy>>;
-using GraphInstance = std::unique_ptr<CUgraphExec_st, Releaser<cudaGraphExecDestroy>>;
+int CurrentDevice() noexcept;
+
+// Releases on the GPU that was current when it was made, from any thread.
+template <auto kRelease>
+struct ReleaserOnDevice {
+  template <class Handle>
+  void operator()(Handle handle) const noexcept {
+    try {
+      const OnDevice here(index);
+      Releaser<kRelease>()(handle);
+    } catch (const Error&) {
+      return;  // a broken device holds nothing
+    }
+  }
+
+  int index = CurrentDevice();
+};
+
+using DeviceMemory = std::unique_ptr<std::byte, ReleaserOnDevice<cudaFree>>;
+using PinnedMemory = std::unique_ptr<std::byte, ReleaserOnDevice<cudaFreeHost>>;
+using OwnedStream = std::unique_ptr<CUstream_st, ReleaserOnDevice<cudaStreamDestroy>>;
+using Event = std::unique_ptr<CUevent_st, ReleaserOnDevice<cudaEventDestroy>>;
+using Graph = std::unique_ptr<CUgraph_st, ReleaserOnDevice<cudaGraphDestroy>>;
+using GraphInstance = std::unique_ptr<CUgraphExec_st, ReleaserOnDevice<cudaGraphExecDestroy>>;
 
 // An error says how much was needed.
 DeviceMemory AllocateDevice(std::size_t bytes);
@@ -66,7 +87,7 @@ class Buffer {
 class Texture {
  public:
   explicit Texture(const device::Plane& plane);
-  Texture(Texture&& other) noexcept : handle_(std::exchange(other.handle_, 0)) {}
+  Texture(Texture&& other) noexcept : handle_(std::exchange(other.handle_, 0)), release_(other.release_) {}
   Texture& operator=(Texture&&) = delete;
   ~Texture();
 
@@ -74,6 +95,7 @@ class Texture {
 
  private:
   cudaTextureObject_t handle_ = 0;
+  ReleaserOnDevice<cudaDestroyTextureObject> release_;
 };
 
 // The stream that an object works on: its own, or one of the caller's. Its own waits for the legacy default

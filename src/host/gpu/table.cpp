@@ -50,7 +50,10 @@ bool GpuTable::CountArrives() const {
 
 const math::Summary& GpuTable::GetSummary() const {
   if (pending_) {
-    if (!(count_signals_ && CountArrives())) CUDASIFT_CHECK(cudaEventSynchronize(written_.get()));
+    if (!(count_signals_ && CountArrives())) {
+      const OnDevice here(GetDevice().Index());
+      CUDASIFT_CHECK(cudaEventSynchronize(written_.get()));
+    }
     pending_ = false;
   }
   return *Summaries().host;

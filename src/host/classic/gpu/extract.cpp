@@ -1,6 +1,7 @@
 // ExtractSift: the library's own graph, with its pyramid in the caller's arena.
 #include <algorithm>
 
+#include "device/classic.hpp"
 #include "host/classic/gpu/context.hpp"
 #include "host/validate.hpp"
 
@@ -39,7 +40,9 @@ gpu::Plan& PlanFor(Context& context, const Options& options, const gpu::BatchSha
   std::byte* lists = context.plan_memory.Data();
   const gpu::Layout layout(options, shape, context.hardware, fits ? arena.memory : lists + sizes.list_bytes,
                            lists);
-  plans.push_front({arena.serial, settings, gpu::Plan(math::MakeRecipe(options), layout, context.hardware)});
+  plans.push_front(
+      {arena.serial, settings,
+       gpu::Plan(math::MakeRecipe(options), layout, context.hardware, device::DescribeIntoSiftPoints)});
   return plans.front().plan;
 }
 
@@ -59,11 +62,11 @@ void Extract(const Points& out, const CudaImage& image, int octaves, float blur,
   if (out.capacity <= 0) return;
 
   auto* summary = reinterpret_cast<math::Summary*>(context->HostScratch(sizeof(math::Summary)));
-  device::ImageJob frame = device::ImageJobOf(plane);
-  frame.sift_points = out.device;
-  frame.out.summary.resident = summary;
+  device::ImageJob input = device::ImageJobOf(plane);
+  input.out.keypoints = device::AsKeypoints(out.device);
+  input.out.summary.resident = summary;
   PlanFor(*context, options, {plane.width, plane.height, 1}, context.Find(arena))
-      .Extract(&frame, context->Stream());
+      .Extract(&input, context->Stream());
   context->Wait();
   out.count = summary->rows;
   if (out.host == nullptr || out.host == out.device) return;

@@ -40,10 +40,10 @@ void Filter(const CudaImage& result, const CudaImage& source, float sigma, bool 
   if (result.d_data == source.d_data) detail::Reject("a stage cannot write over its source");
   const int zoom = upscale ? 2 : 1;
   device::Workspace work{};
-  work.frames = 1;
+  work.images = 1;
   work.bases[0] = Target(result, zoom * from.width, zoom * from.height);
-  const device::ImageJob frame = device::ImageJobOf(from);
-  Run(context, device::LowPass(work, math::Gaussian(sigma, 4), upscale, &frame));
+  const device::ImageJob input = device::ImageJobOf(from);
+  Run(context, device::LowPass(work, math::Gaussian(sigma, 4), upscale, &input));
 }
 
 DogPlanes PlanesOf(const CudaImage* images, int width, int height, bool apart) {
@@ -244,7 +244,7 @@ double ScaleDown(CudaImage& res, CudaImage& src, float variance) {
     if (res.d_data == src.d_data) detail::Reject("a stage cannot write over its source");
     detail::CheckSize(src.width / 2, src.height / 2, false);
     device::Workspace work{};
-    work.frames = 1;
+    work.images = 1;
     work.bases[0] = classic::PlaneOf(src);
     work.bases[1] = classic::Target(res, src.width / 2, src.height / 2);
     math::Recipe recipe{};

@@ -1,0 +1,163 @@
+// Survivors -> features. A warp owns a point: it finds the point's place in the order, then its shape, its
+// angles and its descriptor. With several angles a point the places depend on the earlier points' angles, so
+// the kernel runs twice. One kernel serves every step, so that a keypoint gets the same bytes in each.
+#pragma once
+
+#include "device/descriptor.cuh"
+#include "device/orient.cuh"
+#include "device/stages.hpp"
+
+namespace cudasift::device {
+
+inline constexpr int kDescribeWarps = 4;
+
+// How many survivors come before this one.
+__device__ __forceinline__ int PlaceOf(const Survivor* survivors, const Survivor& own, int index) {
+  unsigned before = 0;
+  for (int i = own.first + Lane(); i < own.first + own.count; i += kWarp) {
+    const float rank = survivors[i].candidate.rank;
+    bool precedes = rank > own.candidate.rank;
+    if (rank == own.candidate.rank && i != index) {
+      const math::Candidate other = survivors[i].candidate;
+      precedes = i < index ? !math::Precedes(own.candidate, other) : math::Precedes(other, own.candidate);
+    }
+    before += precedes ? 1 : 0;
+  }
+  return own.first + static_cast<int>(WarpSum(before));
+}
+
+// How many angles the oriented points before this one have.
+__device__ __forceinline__ int AnglesBefore(const Workspace& work, int image, int index) {
+  const int group = index / kPointsAGroup;
+  unsigned sum = 0;
+  for (int i = Lane(); i < group; i += kWarp) sum += work.GroupSums(image)[i];
+#pragma unroll 4
+  for (int i = group * kPointsAGroup + Lane(); i < index; i += kWarp) sum += work.AngleCounts(image)[i];
+  return static_cast<int>(WarpSum(sum));
+}
+
+__device__ __forceinline__ void WriteCount(const math::SummaryOut& summary, int count) {
+  summary.resident->rows = count;
+  if (summary.host != nullptr) summary.host->rows = count;
+}
+
+// What a warp knows of its point.
+struct Subject {
+  __device__ __forceinline__ void Take(const math::Candidate& found) {
+    candidate = found;
+    point.x = found.x;
+    point.y = found.y;
+    point.scale = found.scale;
+    point.response = found.response;
+    point.rank = found.rank;
+  }
+
+  math::Candidate candidate{};  // none for a given keypoint
+  Keypoint point;
+  Angles angles{1, 0};
+  int row = 0;  // of its first feature
+};
+
+__device__ __forceinline__ void LoadSurvivor(const Workspace& work, int image, int index, Subject& subject) {
+  const Survivor survivor = work.Survivors(image)[index];
+  subject.Take(survivor.candidate);
+  subject.row = Uniform(PlaceOf(work.Survivors(image), survivor, index));
+}
+
+__device__ __forceinline__ void StoreOriented(const Workspace& work, int image, const Subject& subject) {
+  OrientedPoint& oriented = work.Oriented(image)[subject.row];
+  if (Lane() < math::kMaxOrientations) oriented.angles[Lane()] = subject.angles.own;
+  if (Lane() != 0) return;
+  oriented.candidate = subject.candidate;
+  for (int i = 0; i < 4; ++i) oriented.shape[i] = subject.point.shape[i];
+  work.AngleCounts(image)[subject.row] = static_cast<std::uint8_t>(subject.angles.count);
+  atomicAdd(&work.GroupSums(image)[subject.row / kPointsAGroup], subject.angles.count);
+}
+
+// Its angles are cut off at the budget, so past that their count is negative.
+__device__ __forceinline__ void LoadOriented(const Workspace& work, int image, int index, Subject& subject) {
+  const OrientedPoint& oriented = work.Oriented(image)[index];
+  subject.Take(oriented.candidate);
+  for (int i = 0; i < 4; ++i) subject.point.shape[i] = oriented.shape[i];
+  subject.angles = {work.AngleCounts(image)[index], oriented.angles[Lane() % math::kMaxOrientations]};
+  subject.row = AnglesBefore(work, image, index);
+  subject.angles.count = Uniform(min(subject.angles.count, work.budget - subject.row));
+}
+
+// A feature for each angle.
+template <Method kMethod, class Writer>
+__device__ __forceinline__ void WriteFeatures(const Options& options, const Bases& bases,
+                                              const CellWeights& weights, Subject& subject,
+                                              const math::FeatureArrays& out, bool has_descriptors) {
+#pragma unroll 1
+  for (int i = 0, row = subject.row; i < subject.angles.count; ++i, ++row) {
+    subject.point.angle = __shfl_sync(kAllLanes, subject.angles.own, i);
+    if (Lane() == 0) Writer::WriteKeypoint(subject, options, bases.octaves, out, row);
+    if (has_descriptors)
+      Writer::WriteDescriptor(DescribePoint<kMethod>(options, bases, weights, subject.point), out, row);
+  }
+}
+
+// A Writer gives the output its format: one lane writes a keypoint, and a warp its descriptor.
+template <Method kMethod, class Writer>
+__global__ void __launch_bounds__(kDescribeWarps* kWarp, 8)
+    DescribePoints(const __grid_constant__ DescribeJob job) {
+  __shared__ OrientationHistogram histograms[kDescribeWarps];
+  Options options = job.options;
+  options.method = kMethod;
+  const Workspace& work = job.work;
+  const DescribeStep step = job.step;
+  const int image = static_cast<int>(blockIdx.y);
+  const int warp = Uniform(static_cast<int>(threadIdx.x) / kWarp);
+  const Bases bases{job.textures + image * work.octaves, work.octaves};
+  const CellWeights weights = CellWeights::Make<kMethod>();
+  FollowPreviousKernel();
+
+  const bool on_trial = job.trial.ranks != nullptr;
+  const math::FeatureArrays& out = on_trial ? job.trial.features : work.inputs[image].out;
+  const bool has_descriptors = on_trial || options.descriptors != Descriptors::kNone;
+  const math::SummaryOut& summary = out.summary;
+  const bool given = step >= DescribeStep::kGiven;
+  int count = Uniform(given ? summary.resident->rows : work.CountersOf(image).survivors);
+  const bool leader = blockIdx.x == 0 && threadIdx.x == 0;
+  if (leader && !given && (step == DescribeStep::kSurvivors || count == 0)) {
+    WriteCount(summary, min(count, work.budget));
+  }
+  if (step == DescribeStep::kOriented) count = min(count, work.budget);
+
+  for (int index = static_cast<int>(blockIdx.x) * kDescribeWarps + warp; index < count;
+       index += gridDim.x * kDescribeWarps) {
+    Subject subject;
+    if (given) {
+      subject.point = out.keypoints[index];
+      subject.angles.own = subject.point.angle;
+      subject.row = index;
+    } else if (step == DescribeStep::kOriented) {
+      LoadOriented(work, image, index, subject);
+      if (index == count - 1 && Lane() == 0) WriteCount(summary, subject.row + subject.angles.count);
+    } else {
+      LoadSurvivor(work, image, index, subject);
+      if (subject.row >= work.budget) continue;
+    }
+    if (step != DescribeStep::kOriented && step != DescribeStep::kGiven) {
+      subject.angles = Orient<kMethod>(options, bases, histograms[warp], subject.point);
+      if (given) subject.angles.count = 1;
+    }
+    if (step == DescribeStep::kOrientOnly) {
+      StoreOriented(work, image, subject);
+    } else {
+      WriteFeatures<kMethod, Writer>(options, bases, weights, subject, out, has_descriptors);
+    }
+  }
+}
+
+template <Method kMethod, class Writer>
+Kernel DescribeWith(const DescribeJob& job, const Hardware& hardware) {
+  int blocks = 16 * hardware.multiprocessors;
+  if (job.step < DescribeStep::kGiven)
+    blocks = math::Min(blocks, math::DivideUp(job.work.budget, kDescribeWarps) + kWarp);
+  return {"describe", DescribePoints<kMethod, Writer>, dim3(blocks, job.work.images), kDescribeWarps * kWarp,
+          job};
+}
+
+}  // namespace cudasift::device

@@ -5,6 +5,8 @@
 
 #include "collection/pipeline.hpp"
 
+#include "collection/photo/exif.hpp"
+
 namespace cudasift::collection {
 namespace {
 

@@ -9,7 +9,7 @@ constexpr RansacOptions kVerification{4, 10000, 15};
 constexpr double kPlanarShare = 0.8;
 
 PairRows MatchPair(Matcher& matcher, Id first, const Features& a, Id second, const Features& b) {
-  PairRows rows{first, second, {}, {}, false, {}, {}};
+  PairRows rows{first, second};
   const Matches matches = matcher.Match(a, b, kMatching);
   if (matches.Size() < kVerification.min_inliers) return rows;
   const Geometry general = matcher.Verify(matches, Model::kFundamental, kVerification);
@@ -17,11 +17,13 @@ PairRows MatchPair(Matcher& matcher, Id first, const Features& a, Id second, con
   rows.matches.assign(matches.Pairs(), matches.Pairs() + matches.Size());
   rows.fundamental = general.Matrix();
   rows.homography = planar.Matrix();
-  rows.planar = planar.InlierCount() > kPlanarShare * general.InlierCount();
   const std::uint8_t* fits = (planar.InlierCount() > general.InlierCount() ? planar : general).Inliers();
   for (const Match& match : rows.matches) {
     if (*fits++ != 0) rows.inliers.push_back(match);
   }
+  if (rows.inliers.empty()) return rows;
+  const bool flat = planar.InlierCount() > kPlanarShare * general.InlierCount();
+  rows.configuration = flat ? Configuration::kPlanarOrPanoramic : Configuration::kUncalibrated;
   return rows;
 }
 

@@ -13,7 +13,7 @@ namespace cudasift::collection {
 struct View {
   Id id;
   Features features;  // on the matcher's device
-  Camera camera;
+  StoredCamera camera;
 };
 
 // The first has the lower id.

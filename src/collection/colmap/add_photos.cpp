@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "collection/photo/exif.hpp"
+
 namespace cudasift::collection {
 namespace {
 
@@ -14,7 +16,7 @@ class Cameras {
       if (!single_ || image.id < single_->id) single_ = image;
       if (options_.single_camera) continue;
       const Exif exif = ReadExif(job.folder / name, image.width, image.height);
-      shared_.emplace(Key{exif.body, exif.focal_length, image.width, image.height}, image.camera);
+      shared_.emplace(Key{exif.lens, exif.focal_length, image.width, image.height}, image.camera);
     }
   }
 
@@ -25,9 +27,10 @@ class Cameras {
 
   Id For(const Photo& photo, Database& database) {
     if (Fixed() != nullptr) return single_->camera;
-    Id& id = shared_[{photo.exif.body, photo.exif.focal_length, photo.width, photo.height}];
-    if (id == 0 || photo.exif.body.empty()) {
-      id = database.AddCamera(MakeCamera(options_.camera_model, photo.width, photo.height, photo.exif));
+    Id& id = shared_[{photo.exif.lens, photo.exif.focal_length, photo.width, photo.height}];
+    if (id == 0 || photo.exif.lens.empty()) {
+      id = database.AddCamera(
+          MakeCamera(options_.camera_model, photo.width, photo.height, photo.exif.focal_length));
     }
     single_ = {0, id, photo.width, photo.height, true, true};
     return id;
@@ -72,9 +75,9 @@ void AddPhotos(Job& job, const std::vector<Input>& inputs, PhotoSource& source, 
       job.Skip(name, error.what());
     }
     if (photo) {
-      const Id image = listed != nullptr
-                           ? listed->id
-                           : database.AddImage(name, cameras.For(*photo, database), photo->exif);
+      const Id image =
+          listed != nullptr ? listed->id : database.AddImage(name, cameras.For(*photo, database));
+      if (listed == nullptr && photo->exif.position) database.SetPosition(image, photo->exif.position);
       database.AddFeatures(image, photo->features);
       ++job.summary.photos_added;
     }

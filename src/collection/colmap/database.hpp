@@ -1,73 +1,133 @@
-// COLMAP's database. A new one has the schema of COLMAP 3.8, which every later version opens; one of 3.8 to 4
-// can be extended. Rows reach the file in whole images and pairs, several times a second.
+// COLMAP's database. A new one opens in every version from 3.8 on, and one of 3.8 to 4 can be extended. Rows
+// reach the file in whole images and pairs, several times a second.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "collection/colmap/camera.hpp"
-#include "collection/colmap/sqlite.hpp"
+#include "collection/colmap/exif.hpp"
+#include "collection/colmap/record.hpp"
+#include "collection/colmap/schema.hpp"
 #include "collection/stopwatch.hpp"
 #include "cudasift/sift.hpp"
 
 namespace cudasift::collection {
 
-using Id = std::int64_t;
-
 struct StoredImage {
-  Id id;
-  Id camera;
-  int width;
-  int height;
-  bool has_keypoints;
-  bool has_descriptors;
+  Id id = 0;
+  Id camera = 0;
+  int width = 0;
+  int height = 0;
+  bool has_keypoints = false;
+  bool has_descriptors = false;
+  int features = 0;
+  std::optional<Position> position = {};  // unless the database says that it is not in degrees
 };
 
 // The first pixel's centre is (0.5, 0.5), in these and in the matrices.
+using KeypointRows = std::vector<std::array<float, 6>>;  // x, y, and the patch's axes row by row
+
 struct FeatureRows {
-  std::vector<std::array<float, 6>> keypoints;  // x, y, and the patch's axes row by row
+  KeypointRows keypoints;
   std::vector<std::uint8_t> descriptors;
+};
+
+// COLMAP's kinds of two-view geometry, with its numbers.
+enum class Configuration {
+  kUndefined = 0,
+  kDegenerate = 1,
+  kCalibrated = 2,
+  kUncalibrated = 3,
+  kPlanar = 4,
+  kPanoramic = 5,
+  kPlanarOrPanoramic = 6,
+  kWatermark = 7,
+  kMultiple = 8,
 };
 
 // `first` is the lower id, and the `a` of the matches.
 struct PairRows {
-  Id first;
-  Id second;
-  std::vector<Match> matches;
-  std::vector<Match> inliers;
-  bool planar = false;
-  std::optional<Matrix3> fundamental;
-  std::optional<Matrix3> homography;
+  Id first = 0;
+  Id second = 0;
+  std::vector<Match> matches = {};
+  std::vector<Match> inliers = {};
+  Configuration configuration = Configuration::kUndefined;
+  std::optional<Matrix3> fundamental = {};
+  std::optional<Matrix3> essential = {};
+  std::optional<Matrix3> homography = {};
+  // The second camera from the first, both or neither: a quaternion as w, x, y, z, and a translation.
+  std::optional<std::array<double, 4>> rotation = {};
+  std::optional<Vector3> translation = {};
 };
+
+using IdPair = std::pair<Id, Id>;  // the lower first
 
 class Database {
  public:
-  // Throws FileError, and leaves the file as it is, if that cannot be extended.
+  // Adds the tables that it lacks, and gives each image a frame, as COLMAP wants from 3.12 on. Throws
+  // FileError, and leaves the file as it is, if that cannot be extended.
   explicit Database(const fs::path& file);
 
+  // Images and their cameras.
+
   std::map<std::string, StoredImage> Images();  // by name
-  Id AddCamera(const Camera& camera);
-  Id AddImage(const std::string& name, Id camera, const Exif& exif);
-  void AddFeatures(Id image, const FeatureRows& features);
+  StoredCamera ReadCamera(Id image);
+  Id AddCamera(const StoredCamera& camera);
+  Id AddImage(const std::string& name, Id camera);
+  void SetCamera(Id image, Id camera);  // the former one is deleted with its last image
+  void SetPosition(Id image, const std::optional<Position>& position);
 
-  // Of the keypoints only the positions, on the CPU.
+  // Features.
+
+  // In place of any that the image has, whose pairs the caller deletes.
+  void AddFeatures(Id image, const FeatureRows& features, const Origin& origin = {});
+
+  // On the CPU, without descriptors where the database has none. A keypoint's angle is part of its shape.
   Features ReadFeatures(Id image);
-  Camera ReadCamera(Id image);
 
-  bool HasPair(Id first, Id second);
-  void AddPair(const PairRows& pair);
+  // In six columns, whichever of COLMAP's forms they are stored in.
+  KeypointRows ReadKeypoints(Id image);
+
+  // As many as the image has. They are recorded as refined.
+  void UpdateKeypoints(Id image, const KeypointRows& keypoints);
+
+  // Pairs. Their visitors must not write.
+
+  bool HasPair(Id first, Id second);  // matches or a geometry
+  void ForEachPair(const std::function<void(Id first, Id second)>& visit);
+  std::vector<IdPair> UnverifiedPairs();  // those with matches, and no row of geometry
+  std::vector<Match> ReadMatches(Id first, Id second);
+
+  // Those with inliers, but for watermarks, which the mapper leaves out.
+  void ForEachVerifiedPair(const std::function<void(Id first, Id second, int inliers)>& visit);
+  std::vector<Match> ReadInliers(Id first, Id second);
+
+  void AddPair(const PairRows& pair);        // in place of any rows that it has
+  void DeleteGeometry(Id first, Id second);  // unless there are no matches to make another from
+  void DeletePair(Id first, Id second);
+
+  // These are recorded with the next pair that is added.
+  void SetMatchingFlags(const std::string& flags) { matching_flags_ = flags; }
+
+  Record GetRecord() { return Record(sql_); }
+  [[nodiscard]] const fs::path& File() const { return sql_.File(); }
 
   // What was added after the last commit is lost without this.
   void Commit();
 
  private:
-  bool HasColumn(const char* table, const char* column);
-  void CheckSchema();
   void AddFrame(Id image, Id camera);
+  void CompleteFrames();
+  void DeleteFormerCameras();
   void CommitNowAndThen();
 
   Sqlite sql_;
+  Schema schema_;
   Stopwatch since_commit_;
+  std::set<Id> former_cameras_;  // of the images that SetCamera has moved since the last commit
+  std::optional<std::string> matching_flags_;
 };
 
 }  // namespace cudasift::collection

@@ -26,6 +26,8 @@ struct Binder {
 
 std::int64_t Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
+double Row::Real(int column) const { return sqlite3_column_double(statement_, column); }
+
 Blob Row::Bytes(int column) const {
   const void* data = sqlite3_column_blob(statement_, column);
   return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};

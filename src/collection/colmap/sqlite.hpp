@@ -36,10 +36,16 @@ struct Blob {
 // Text and blobs are borrowed.
 using Value = std::variant<std::nullptr_t, std::int64_t, double, std::string_view, Blob>;
 
+template <class Values>
+Value CountOf(const Values& values) {
+  return static_cast<std::int64_t>(values.size());
+}
+
 class Row {
  public:
   explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
   [[nodiscard]] std::int64_t Integer(int column) const;
+  [[nodiscard]] double Real(int column) const;
   [[nodiscard]] std::string Text(int column) const;
   [[nodiscard]] Blob Bytes(int column) const;  // good until the next row
 

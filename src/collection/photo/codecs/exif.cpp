@@ -9,9 +9,9 @@
 namespace cudasift::collection {
 namespace {
 
-class Tags {
+class ExifTags {
  public:
-  explicit Tags(const fs::path& file) : data_(exif_data_new_from_file(file.c_str()), exif_data_unref) {}
+  explicit ExifTags(const fs::path& file) : data_(exif_data_new_from_file(file.c_str()), exif_data_unref) {}
 
   [[nodiscard]] std::string Text(ExifIfd folder, int tag) const {
     const ExifEntry* entry = Find(folder, tag, 0);
@@ -45,7 +45,7 @@ class Tags {
 };
 
 // The raster may have been resized or turned since the camera wrote the tags.
-double FocalLength(const Tags& tags, int width, int height) {
+double FocalLength(const ExifTags& tags, int width, int height) {
   const auto number = [&](ExifTag tag) { return tags.Number(EXIF_IFD_EXIF, tag); };
   const double on_film = number(EXIF_TAG_FOCAL_LENGTH_IN_35MM_FILM);
   if (on_film > 0) return on_film * std::hypot(width, height) / std::hypot(36, 24);
@@ -57,7 +57,7 @@ double FocalLength(const Tags& tags, int width, int height) {
   return number(EXIF_TAG_FOCAL_LENGTH) * number(EXIF_TAG_FOCAL_PLANE_X_RESOLUTION) / millimetres * zoom;
 }
 
-std::optional<std::array<double, 3>> Position(const Tags& tags) {
+std::optional<std::array<double, 3>> GpsPosition(const ExifTags& tags) {
   const auto degrees = [&](int tag, int side, const char* negative) {
     const auto part = [&](int i) { return tags.Number(EXIF_IFD_GPS, tag, i); };
     return (part(0) + part(1) / 60 + part(2) / 3600) * (tags.Text(EXIF_IFD_GPS, side) == negative ? -1 : 1);
@@ -72,9 +72,9 @@ std::optional<std::array<double, 3>> Position(const Tags& tags) {
 }  // namespace
 
 Exif ReadExif(const fs::path& file, int width, int height) {
-  const Tags tags(file);
+  const ExifTags tags(file);
   return {tags.Text(EXIF_IFD_0, EXIF_TAG_MAKE) + tags.Text(EXIF_IFD_0, EXIF_TAG_MODEL),
-          FocalLength(tags, width, height), Position(tags)};
+          FocalLength(tags, width, height), GpsPosition(tags)};
 }
 
 }  // namespace cudasift::collection

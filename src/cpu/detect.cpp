@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "cpu/blur.hpp"
-#include "cpu/parallel.hpp"
 #include "math/extremum.hpp"
+#include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {

@@ -8,8 +8,8 @@
 #include "cpu/detect.hpp"
 #include "cpu/nearest.hpp"
 #include "cpu/orient.hpp"
-#include "cpu/parallel.hpp"
 #include "cpu/resize.hpp"
+#include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {

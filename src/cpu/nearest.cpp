@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cpu/parallel.hpp"
+#include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {

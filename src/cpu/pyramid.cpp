@@ -4,7 +4,7 @@
 
 #include "cpu/blur.hpp"
 #include "cpu/grey.hpp"
-#include "cpu/parallel.hpp"
+#include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {

@@ -4,11 +4,11 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/parallel.hpp"
 #include "cpu/simd.hpp"
 #include "math/geometry/fundamental.hpp"
 #include "math/geometry/homography.hpp"
 #include "math/geometry/verdict.hpp"
+#include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cpu/grey.hpp"
-#include "cpu/parallel.hpp"
 #include "math/resize.hpp"
+#include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {

@@ -58,11 +58,13 @@ namespace cudasift::gpu {
 int Count();
 std::string WhyUnusable(int index);  // empty if it can be used
 DeviceInfo Query(int index);
+std::size_t FreeBytes(int index);
+Stream ThreadStream();  // the calling thread's default stream, which waits for no other but the legacy one
 
 std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape);
 std::vector<std::shared_ptr<detail::Table>> MakeSlices(detail::TablePool& pool, Device device,
                                                        const std::vector<detail::TableShape>& shapes);
-void ComputeNorms(detail::Table& features);
+void ComputeNorms(detail::Table& features, Stream stream = nullptr);
 std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& recipe, Device device);
 std::unique_ptr<detail::MatchBackend> MakeMatcher(Device device);
 

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "cudasift/error.hpp"
+#include "cudasift/resources.hpp"
 #include "host/backend.hpp"
 #include "host/system.hpp"
 #include "host/validate.hpp"
@@ -48,6 +49,13 @@ DeviceInfo QueryDevice(Device device) {
   const int threads = detail::ThreadCount(device);
   return {"CPU (" + std::to_string(threads) + (threads == 1 ? " thread)" : " threads)"),
           detail::HostMemoryBytes()};
+}
+
+int CoreCount() { return detail::UsableCores(); }
+
+std::size_t FreeGpuMemory(Device gpu) {
+  if (!gpu.IsGpu()) detail::Reject("the CPU has no GPU memory");
+  return gpu::FreeBytes(gpu.Index());
 }
 
 int GpuCount() { return gpu::Count(); }

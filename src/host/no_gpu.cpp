@@ -15,6 +15,8 @@ constexpr const char* kReason = "cudasift was built without CUDA";
 int Count() { return 0; }
 std::string WhyUnusable(int /*index*/) { return kReason; }
 DeviceInfo Query(int /*index*/) { Refuse(); }
+std::size_t FreeBytes(int /*index*/) { Refuse(); }
+Stream ThreadStream() { return nullptr; }
 void FetchRows(Device /*device*/, Stream /*stream*/, const void* /*first*/, std::size_t /*stride*/,
                std::size_t /*row_bytes*/, std::size_t /*rows*/, void* /*to*/) {
   Refuse();
@@ -25,7 +27,7 @@ std::vector<std::shared_ptr<detail::Table>> MakeSlices(detail::TablePool& /*pool
                                                        const std::vector<detail::TableShape>& /*shapes*/) {
   Refuse();
 }
-void ComputeNorms(detail::Table& /*features*/) { Refuse(); }
+void ComputeNorms(detail::Table& /*features*/, Stream /*stream*/) { Refuse(); }
 std::unique_ptr<detail::MatchBackend> MakeMatcher(Device /*device*/) { Refuse(); }
 std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& /*recipe*/, Device /*device*/) {
   Refuse();

@@ -19,10 +19,11 @@ const int* RowsOnGpu(const detail::Table& table) {
   return table.GetDevice().IsGpu() ? &table.Summaries().resident->rows : nullptr;
 }
 
-Features Copied(Device device, const detail::TableShape& shape, const detail::ColumnSources& sources) {
+Features Copied(Device device, const detail::TableShape& shape, const detail::ColumnSources& sources,
+                Stream stream = nullptr) {
   auto table = detail::TablePool(device).Acquire(shape);
-  table->Fill(shape.capacity, sources, nullptr);
-  if (device.IsGpu() && table->Has(detail::kNorms)) gpu::ComputeNorms(*table);
+  table->Fill(shape.capacity, sources, stream);
+  if (device.IsGpu() && table->Has(detail::kNorms)) gpu::ComputeNorms(*table, stream);
   return detail::Access::Wrap<Features>(std::move(table));
 }
 
@@ -43,11 +44,12 @@ Features::Features(Device device, int count, const Keypoint* keypoints, const st
                  {keypoints == nullptr ? blank.data() : keypoints, descriptors, float_descriptors});
 }
 
+// Its source is complete, so the copy need not wait in the legacy stream for all other work on the GPU.
 Features Features::To(Device device) const {
   if (device.Index() == GetDevice().Index()) return *this;
   return Copied(
       device, detail::FeatureShape(Size(), HasDescriptors(), HasFloatDescriptors(), Values().Shape().memory),
-      {Keypoints(), Descriptors(), FloatDescriptors()});
+      {Keypoints(), Descriptors(), FloatDescriptors()}, gpu::ThreadStream());
 }
 
 int Features::Size() const { return Values().GetSummary().rows; }

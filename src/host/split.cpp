@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <utility>
 
 #include "cudasift/limits.hpp"
 #include "host/validate.hpp"
 #include "math/common.hpp"
+#include "threads.hpp"
 
 namespace cudasift {
 namespace {
@@ -75,16 +75,12 @@ void Drive(const ImageView& image, std::vector<Extractor>& extractors, Driver dr
     }
     return;
   }
-  std::vector<std::future<void>> threads;
-  for (std::size_t device = 0; device < devices; ++device) {
-    threads.push_back(std::async(std::launch::async, [&, device] {
-      for (std::size_t i = device; i < strips.size(); i += devices) {
-        Start(image, extractors[device], strips[i]);
-        Finish(strips[i]);
-      }
-    }));
-  }
-  for (std::future<void>& thread : threads) thread.get();
+  ParallelFor(static_cast<int>(devices), static_cast<int>(devices), [&](int device, int /*worker*/) {
+    for (std::size_t i = device; i < strips.size(); i += devices) {
+      Start(image, extractors[device], strips[i]);
+      Finish(strips[i]);
+    }
+  });
 }
 
 struct Found {

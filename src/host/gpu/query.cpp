@@ -34,4 +34,14 @@ DeviceInfo Query(int index) {
   return {properties.name, properties.totalGlobalMem, properties.major, properties.minor};
 }
 
+std::size_t FreeBytes(int index) {
+  const OnDevice here(index);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  CUDASIFT_CHECK(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+Stream ThreadStream() { return cudaStreamPerThread; }
+
 }  // namespace cudasift::gpu

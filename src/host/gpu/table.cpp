@@ -144,10 +144,10 @@ std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape
   return std::make_unique<GpuTable>(device, shape);
 }
 
-void ComputeNorms(detail::Table& features) {
+void ComputeNorms(detail::Table& features, Stream stream) {
   const OnDevice here(features.GetDevice().Index());
-  device::MeasureNorms(detail::FeatureArraysOf(features, features.MostRows())).Launch(nullptr);
-  CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
+  device::MeasureNorms(detail::FeatureArraysOf(features, features.MostRows())).Launch(stream);
+  CUDASIFT_CHECK(cudaStreamSynchronize(stream));
 }
 
 }  // namespace cudasift::gpu

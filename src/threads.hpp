@@ -1,4 +1,4 @@
-// A parallel for loop, whose iterations are scheduled dynamically.
+// The one place where threads are started: a group of them, and a dynamically scheduled parallel for loop.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,37 @@
 #include <thread>
 #include <vector>
 
-namespace cudasift::cpu {
+namespace cudasift {
+
+// Threads that are joined when it goes.
+class Threads {
+ public:
+  Threads() = default;
+  Threads(const Threads&) = delete;
+  Threads& operator=(const Threads&) = delete;
+  ~Threads() {
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  // Runs body(0) to body(count - 1), which must not throw, on a thread each. The system may refuse some, so
+  // they must share their work; returns how many began.
+  template <class Body>
+  std::size_t Start(int count, const Body& body) noexcept {
+    for (int index = 0; index < count; ++index) {
+      try {
+        threads_.emplace_back(body, index);
+      } catch (const std::exception&) {
+        break;
+      }
+    }
+    return Count();
+  }
+
+  [[nodiscard]] std::size_t Count() const { return threads_.size(); }
+
+ private:
+  std::vector<std::thread> threads_;
+};
 
 // Calls work(index, worker) once for each index under `count`, in no fixed order. Calls that overlap in time
 // have different workers, all under min(threads, count); the caller is worker 0. After an exception no more
@@ -25,16 +55,11 @@ void ParallelFor(int threads, int count, Work&& work) {
     }
   };
 
-  std::vector<std::thread> others;
-  for (int worker = 1; worker < std::min(threads, count); ++worker) {
-    try {
-      others.emplace_back(drain, worker);
-    } catch (const std::exception&) {
-      break;  // the threads that did start share all the work
-    }
+  {
+    Threads others;
+    others.Start(std::min(threads, count) - 1, [&](int other) { drain(other + 1); });
+    drain(0);
   }
-  drain(0);
-  for (std::thread& thread : others) thread.join();
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -46,4 +71,4 @@ void ParallelRanges(int threads, int count, int length, Work&& work) {
   });
 }
 
-}  // namespace cudasift::cpu
+}  // namespace cudasift

@@ -14,6 +14,9 @@
 struct cudasift_features {
   cudasift::Features value;
 };
+struct cudasift_matches {
+  cudasift::Matches value;
+};
 
 namespace cudasift::c {
 
@@ -58,5 +61,7 @@ cudasift_status CreateMany(Handle** handles, int count, const Make& make) noexce
 
 Device ToDevice(int device);
 int FromDevice(Device device);
+ImageView ToView(const cudasift_image& image);
+RansacOptions ToRansacOptions(const cudasift_ransac_options* options);  // the defaults for null
 
 }  // namespace cudasift::c

@@ -66,7 +66,16 @@ cudasift_options FromOptions(const Options& options) {
   return converted;
 }
 
-ImageView ToView(const cudasift_image& image) {
+std::vector<ImageView> ToViews(const cudasift_image* images, int count) {
+  const std::vector<cudasift_image> wholes = ReadArray(images, count, "images");
+  std::vector<ImageView> views(wholes.size());
+  std::transform(wholes.begin(), wholes.end(), views.begin(), ToView);
+  return views;
+}
+
+}  // namespace
+
+ImageView c::ToView(const cudasift_image& image) {
   return {image.data,
           image.width,
           image.height,
@@ -81,15 +90,6 @@ ImageView ToView(const cudasift_image& image) {
           image.resized_height,
           image.black};
 }
-
-std::vector<ImageView> ToViews(const cudasift_image* images, int count) {
-  const std::vector<cudasift_image> wholes = ReadArray(images, count, "images");
-  std::vector<ImageView> views(wholes.size());
-  std::transform(wholes.begin(), wholes.end(), views.begin(), ToView);
-  return views;
-}
-
-}  // namespace
 
 cudasift_status cudasift_options_init(cudasift_options* options, const char* preset) {
   return Guarded([&] {

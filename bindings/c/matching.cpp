@@ -9,9 +9,6 @@ using namespace cudasift::c;
 struct cudasift_matcher {
   Matcher value;
 };
-struct cudasift_matches {
-  Matches value;
-};
 struct cudasift_geometry {
   Geometry value;
 };
@@ -28,13 +25,13 @@ MatchOptions ToOptions(const cudasift_match_options* options) {
   return {given.ratio, given.max_distance, given.mutual != 0};
 }
 
-RansacOptions ToOptions(const cudasift_ransac_options* options) {
+}  // namespace
+
+RansacOptions c::ToRansacOptions(const cudasift_ransac_options* options) {
   if (options == nullptr) return {};
   const cudasift_ransac_options given = Read(options, "options");
   return {given.threshold, given.hypotheses, given.min_inliers, given.seed};
 }
-
-}  // namespace
 
 cudasift_status cudasift_matcher_create(int32_t device, cudasift_matcher** matcher) {
   return Create(matcher, [&] { return Matcher(ToDevice(device)); });
@@ -135,7 +132,7 @@ cudasift_status cudasift_verify(cudasift_matcher* matcher, const cudasift_matche
                                 const cudasift_ransac_options* options, cudasift_geometry** geometry) {
   return Create(geometry, [&] {
     return Require(matcher, "matcher")
-        .value.Verify(Require(matches, "matches").value, static_cast<Model>(model), ToOptions(options));
+        .value.Verify(Require(matches, "matches").value, static_cast<Model>(model), ToRansacOptions(options));
   });
 }
 
@@ -144,7 +141,7 @@ cudasift_status cudasift_verify_points(cudasift_matcher* matcher, const float* a
                                        cudasift_geometry** geometry) {
   return Create(geometry, [&] {
     return Require(matcher, "matcher")
-        .value.Verify(a_xy, b_xy, count, static_cast<Model>(model), ToOptions(options));
+        .value.Verify(a_xy, b_xy, count, static_cast<Model>(model), ToRansacOptions(options));
   });
 }
 

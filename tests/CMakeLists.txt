@@ -31,6 +31,8 @@ foreach(name api fuzz)
   add_gpu_test(gpu_c_${name} c_${name}_test)
 endforeach()
 
+add_subdirectory(releases)
+
 if(CUDASIFT_WITH_CUDA)
   add_library(thrust_neighbour SHARED thrust/neighbour.cu)
   file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)

@@ -4,7 +4,6 @@
 #include <future>
 
 #include "support/features.hpp"
-#include "support/random.hpp"
 
 using namespace cudasift;
 using namespace support;
@@ -17,20 +16,6 @@ TEST_CASE("An image gives its bytes again after a larger one", "[quick]") {
   CHECK_FALSE(SameBytes(first, extractor.Extract(Texture(400, 300, 2).View())));
   CHECK(SameBytes(first, extractor.Extract(small.View())));
   CHECK(SameBytes(first, extractor.ExtractAsync(small.View())));
-}
-
-TEST_CASE("Memory levels off over 1000 mixed sizes", "[slow]") {
-  const Image image = Texture(200, 150);
-  Extractor extractor(Budget(50), TestDevice());
-  const Features first = extractor.Extract(image.View());
-  const std::size_t bytes = extractor.ScratchBytes();
-  Random random(1);
-  for (int i = 0; i < 1000; ++i) {
-    const int width = random.Int(1, 200);
-    extractor.Extract({image.pixels.data(), width, random.Int(1, 150), 200});
-  }
-  CHECK(extractor.ScratchBytes() <= 1.2 * bytes);
-  CHECK(SameBytes(first, extractor.Extract(image.View())));
 }
 
 TEST_CASE("An image in a batch gets the bytes that it gets alone", "[quick]") {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "support/features.hpp"
+#include "support/mixed_sizes.hpp"
 
 using namespace cudasift;
 using namespace support;
@@ -65,6 +66,26 @@ TEST_CASE("Work follows the caller's stream, and another stream can follow a res
     CHECK(std::memcmp(copy.get(), expected.Descriptors(), 100 * kDescriptorSize) == 0);
   }
   for (cudaStream_t stream : streams) cudaStreamDestroy(stream);
+}
+
+// CUDA reports the whole GPU, so no other process may allocate meanwhile.
+TEST_CASE("GPU memory levels off over mixed sizes", "[gpu][large]") {
+  const auto free_bytes = [] {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
+    return static_cast<double>(free);
+  };
+  const Image image = Texture(1000, 800);
+  Extractor fresh({}, TestDevice());
+  fresh.Extract(image.View());  // this also loads the kernels
+  const double at_start = free_bytes();
+  Extractor extractor({}, TestDevice());
+  ExtractMixedSizes(extractor, image.View(), true, 1);
+  CHECK(at_start - free_bytes() < 1.2 * fresh.ScratchBytes() + 64e6);  // results, graphs and CUDA's granules
+  const double level = free_bytes();
+  ExtractMixedSizes(extractor, image.View(), false, 2);
+  CHECK(level - free_bytes() < 16e6);
 }
 
 TEST_CASE("Too little memory is an error that says how much, and the extractor still works",

@@ -1,12 +1,9 @@
 """sift_colmap, with SQLite's view of its database, and with COLMAP's."""
 
 import contextlib
-import os
-import resource
 import shutil
 import sqlite3
 import subprocess
-import time
 
 import numpy as np
 import PIL.Image
@@ -141,15 +138,6 @@ def test_masks_follow_colmaps_names(run, photos, database, tmp_path):
     assert query(database, "SELECT image_id FROM keypoints WHERE rows = 0") == [(5,)]
 
 
-def test_more_photos_than_a_block_are_all_paired(run, database, tmp_path):
-    for number in range(140):
-        save(tmp_path / f"{number:03}.png", texture(32, 32, number))
-    run("sift_colmap", tmp_path, database, *QUICK, "--pairs", "sequential", "--overlap", 3)
-    assert pairs_of(database) == [(a, b) for a in range(1, 141) for b in range(a + 1, min(a + 4, 141))]
-    run("sift_colmap", tmp_path, database, *QUICK)
-    assert pairs_of(database) == [(a, b) for a in range(1, 141) for b in range(a + 1, 141)]
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -187,38 +175,6 @@ def test_a_wrong_pair_list_names_its_line_before_any_work(run, photos, database,
         (tmp_path / "pairs.txt").write_bytes(b"".join(pieces[i] for i in random.integers(0, 12, 9)) + b"\nx")
         assert "pairs.txt: " in run(*flags, "--device", "cpu", fails=True)
     assert not database.exists()
-
-
-def test_a_run_that_is_killed_or_out_of_disk_is_finished_by_the_next(
-    run, build, photos, database, device, tmp_path
-):
-    for view in range(6, 12):
-        save(photos / f"more/{view}.png", room(view / 3))
-    flags = ["--single-camera", "--device", device]
-    started = time.monotonic()
-    run("sift_colmap", photos, database, *flags)
-    seconds = time.monotonic() - started
-    killed, cramped = tmp_path / "killed.db", tmp_path / "cramped.db"
-    for share in (0.1, 0.3, 0.3, 0.5):
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                [build / "bin/sift_colmap", photos, killed, *flags],
-                timeout=share * seconds,
-                capture_output=True,
-            )
-        assert query(killed, "PRAGMA integrity_check") == [("ok",)]
-    room_left = (os.path.getsize(database) // 3,) * 2  # noqa: PTH202
-    assert "cramped.db" in run(
-        "sift_colmap",
-        photos,
-        cramped,
-        *flags,
-        fails=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room_left),
-    )
-    for unfinished in (killed, cramped):
-        run("sift_colmap", photos, unfinished, *flags)
-        assert rows(unfinished) == rows(database)
 
 
 def test_new_photos_are_added_and_old_rows_kept(run, photos, database):

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "collection/photo/image_file.hpp"
+#include "collection/photo/codecs/reader.hpp"
 #include "cudasift/sift.hpp"
 #include "gpu.hpp"
 #include "support/images.hpp"

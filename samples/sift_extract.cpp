@@ -24,8 +24,8 @@ std::vector<Input> ListInputs(const Flags& flags) {
   std::vector<Input> inputs;
   for (const fs::path path : flags.inputs) {
     std::error_code missing;
-    const auto found =
-        fs::is_directory(path, missing) ? ListImages(path) : std::vector<Input>{{path, path.filename()}};
+    const auto found = fs::is_directory(path, missing) ? ListImages(path, PrintNote)
+                                                       : std::vector<Input>{{path, path.filename()}};
     inputs.insert(inputs.end(), found.begin(), found.end());
   }
   AssignMasks(flags.masks, inputs, PrintNote);
@@ -75,6 +75,7 @@ int Run(const Flags& flags) {
       MakeFolder(output.parent_path());
       WriteFile(output, extracted.text);
       features += extracted.count;
+      if (extracted.count == 0) progress.Note("No features in " + input.file.string());
     }
     progress.Advance();
   }

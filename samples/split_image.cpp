@@ -5,6 +5,7 @@
 #include "collection/stopwatch.hpp"
 #include "common/devices.hpp"
 #include "common/extraction.hpp"
+#include "common/progress.hpp"
 #include "cudasift/split.hpp"
 
 namespace samples {
@@ -34,9 +35,12 @@ int Run(const Flags& flags) {
     if (flags.driver != "both" && flags.driver != name) continue;
     split.driver = driver;
     const Stopwatch watch;
-    features = cudasift::ExtractSplit(image.view, devices, options, split);
+    features = ExtractAsStored(image, options.upright, [&](const cudasift::ImageView& view) {
+      return cudasift::ExtractSplit(view, devices, options, split);
+    });
     std::printf("%s: %d features in %.1f ms\n", name, features.Size(), 1000 * watch.Seconds());
   }
+  if (features.Size() == 0) PrintNote("No features in " + flags.image);
   if (!flags.out.empty()) WriteFile(flags.out, FeatureText(features));
   return 0;
 }

@@ -90,7 +90,7 @@ TEST_CASE("The automatic range keeps a conventional one that the data fills") {
   CHECK(scaled(std::uint16_t{}, 257) == std::pair(0.0F, 65535.0F));
   CHECK(scaled(std::uint16_t{}, 16) == std::pair(0.0F, 4095.0F));
   CHECK(scaled(float{}, 1 / 255.0) == std::pair(0.0F, 1.0F));
-  CHECK(scaled(std::uint16_t{}, 2) == std::pair(40.0F, 438.0F));
+  CHECK(scaled(float{}, 1.5) == std::pair(30.0F, 328.5F));
 }
 
 TEST_CASE("The automatic range is always one that extraction takes") {

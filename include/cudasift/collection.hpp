@@ -24,6 +24,7 @@ struct PhotoOptions {
   float min_scale = 0;
   float max_scale = 0;  // 0 for no limit
   float white = 0;      // 0 to judge by each photo
+  float black = 0;
 
   std::uint32_t reserved[8] = {};  // room to grow; leave it 0
 };

@@ -44,7 +44,7 @@ class PhotoFile {
   virtual void ReadSamples(int bands, void* samples) = 0;
 
   // Only of a JPEG: its luma, a byte a pixel, or false where it has none. `warnings` gains libjpeg's
-  // messages. The decoder is given an end marker after the file's last byte.
+  // messages.
   virtual bool ReadLuma(unsigned char* luma, std::vector<std::string>& warnings) = 0;
 };
 

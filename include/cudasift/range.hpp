@@ -9,7 +9,7 @@ namespace cudasift {
 
 // The same view, with its black and white set to the darkest and the brightest grey that are no outliers. An
 // outlier lies beyond the 1st or the 99th percentile by more than half the distance between the two. Masked
-// and NaN pixels do not count, nor do floats past 1e29. Where the data fills half of 0 to 255, 1023, 4095,
+// and NaN pixels do not count, nor do floats past 1e29. Where the data fills a third of 0 to 255, 1023, 4095,
 // 16383, 65535 or, for floats, 1, that is the range, so a photo keeps its contrast. A constant image gets the
 // defaults.
 //

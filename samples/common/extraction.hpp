@@ -1,6 +1,7 @@
 // The flags of the programs that extract features.
 #pragma once
 
+#include "collection/photo/codecs/reader.hpp"
 #include "collection/photo/extraction.hpp"
 #include "common/command_line.hpp"
 
@@ -13,7 +14,7 @@ struct ExtractionFlags : cudasift::PhotoOptions {
 
   [[nodiscard]] cudasift::Options ToOptions() const { return cudasift::collection::ToOptions(*this); }
   [[nodiscard]] Image Read(const fs::path& file, const fs::path& mask = {}) const {
-    return ReadPhoto(*this, file, mask);
+    return ReadPhoto(cudasift::collection::DefaultReader(), *this, file, mask);
   }
 };
 

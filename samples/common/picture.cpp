@@ -12,12 +12,20 @@ constexpr int kLongestPanel = 8000;
 constexpr std::size_t kMostLines = 150;  // more would hide the photos
 constexpr int kFractionBits = 4;
 
+// With black at 0 and white at 255.
+cv::Mat Scaled(const Image& image, int depth) {
+  const double gain = 255.0 / (image.view.white - image.view.black);
+  cv::Mat scaled;
+  PixelsOf(image).convertTo(scaled, depth, gain, -gain * image.view.black);
+  return scaled;
+}
+
 Image Shrink(const Image& image, int longest) {
   const auto [width, height] = FitWithin(image.view, longest);
   if (width == image.view.width && height == image.view.height) return image;
   cv::Mat smaller;
   cv::resize(PixelsOf(image), smaller, {width, height}, 0, 0, cv::INTER_AREA);
-  return ImageOf(smaller, image.view.white);
+  return ImageOf(smaller, image.view);
 }
 
 // An image's place in the picture.
@@ -32,8 +40,7 @@ class Panel {
   [[nodiscard]] cv::Rect Area() const { return area_; }
 
   void Paint(cv::Mat& picture) const {
-    cv::Mat bytes;
-    PixelsOf(shown_).convertTo(bytes, CV_8U, 255 / shown_.view.white);
+    cv::Mat bytes = Scaled(shown_, CV_8U);
     if (bytes.channels() == 1) cv::cvtColor(bytes, bytes, cv::COLOR_GRAY2BGR);
     bytes.copyTo(picture(area_));
   }
@@ -56,12 +63,11 @@ Image Warp(const Image& image, const cudasift::Matrix3& homography) {
   const cv::Mat pixels = PixelsOf(image);
   cv::Mat warped;
   cv::warpPerspective(pixels, warped, cv::Matx33d(homography.data()), pixels.size(), cv::INTER_CUBIC);
-  return ImageOf(warped, image.view.white);
+  return ImageOf(warped, image.view);
 }
 
 std::vector<float> GreyFloats(const Image& image) {
-  cv::Mat floats;
-  PixelsOf(image).convertTo(floats, CV_32F, 255 / image.view.white);
+  cv::Mat floats = Scaled(image, CV_32F);
   if (floats.channels() > 1) cv::cvtColor(floats, floats, cv::COLOR_BGR2GRAY);
   return {floats.begin<float>(), floats.end<float>()};
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "collection/photo/image_file.hpp"
+#include "collection/photo/codecs/reader.hpp"
 #include "common/command_line.hpp"
 #include "cudasift/geometry.hpp"
 

@@ -11,7 +11,7 @@ void Run(Job& job, const fs::path& file) {
   // All that can be wrong is found before the database is touched.
   const CollectionOptions& options = job.options;
   std::unique_ptr<PhotoSource> source = LocalPhotos(job);
-  std::vector<Input> inputs = ListImages(job.folder);
+  std::vector<Input> inputs = ListImages(job.folder, [&](const std::string& line) { job.Note(line); });
   AssignMasks(options.masks, inputs, [&](const std::string& line) { job.Note(line); });
   std::optional<Database> database;
   if (fs::exists(file)) database.emplace(file);

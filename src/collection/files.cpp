@@ -36,6 +36,8 @@ std::string ReadFile(const fs::path& file) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(file.c_str(), "rb"), std::fclose);
   if (!stream) throw SystemError(file, "read");
   std::string bytes;
+  std::error_code unknown;
+  if (const std::uintmax_t size = fs::file_size(file, unknown); !unknown) bytes.reserve(size);
   std::array<char, 1 << 16> block;
   while (const std::size_t size = std::fread(block.data(), 1, block.size(), stream.get())) {
     bytes.append(block.data(), size);

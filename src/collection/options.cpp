@@ -47,6 +47,7 @@ void ListPhotoOptions(PhotoOptions& options, OptionVisitor& list) {
   list.Add("--max-features", options.max_features, 1, kMaxFeatures, "The budget of an image");
   list.Add("--upright", options.upright, "Give every feature the angle 0");
   list.Add("--white", options.white, 0, 1e9F, "The sample value of full white; 0 to judge by each image");
+  list.Add("--black", options.black, -1e9F, 1e9F, "The sample value of black, below white");
   list.Add("--min-scale", options.min_scale, 0, kMaxSide, "The least sigma, in pixels");
 }
 

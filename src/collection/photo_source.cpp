@@ -5,8 +5,6 @@
 
 #include "collection/pipeline.hpp"
 
-#include "collection/photo/exif.hpp"
-
 namespace cudasift::collection {
 namespace {
 
@@ -67,13 +65,13 @@ Options ExtractorOptions(const CollectionOptions& options) {
   return extraction;
 }
 
-Photo ExtractPhoto(const CollectionOptions& options, const PhotoReader& /*reader*/, const Input& input,
+Photo ExtractPhoto(const CollectionOptions& options, const PhotoReader& reader, const Input& input,
                    Extractors& extractors, std::size_t turn) {
   const fs::path& file = input.file;
-  Image image = ReadPhoto(options.photos, file, input.mask);
+  Image image = ReadPhoto(reader, options.photos, file, input.mask);
   ImageView& view = image.view;
   std::tie(view.resized_width, view.resized_height) = FitWithin(view, options.max_image_size);
-  return {view.width, view.height, ReadExif(file, view.width, view.height),
+  return {view.width, view.height, ReadExif(image.header),
           ToRows(extractors.Extract(file, image, turn), 1.0F * view.width / view.resized_width,
                  1.0F * view.height / view.resized_height)};
 }

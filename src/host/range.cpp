@@ -102,7 +102,7 @@ Range Conventional(Range range, SampleType type) {
   const float least_span = type == SampleType::kFloat32 ? 1e-29F : 1;
   if (range.high - range.low < least_span) return {0, 0};
   for (const float white : {1.0F, 255.0F, 1023.0F, 4095.0F, 16383.0F, 65535.0F}) {
-    if (range.low >= 0 && range.high <= white && range.high - range.low >= white / 2) return {0, white};
+    if (range.low >= 0 && range.high <= white && range.high - range.low >= white / 3) return {0, white};
   }
   if (range.high == 0) range.high = -range.low / 1024;  // a white of 0 would stand for the default
   return range;

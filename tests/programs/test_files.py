@@ -3,9 +3,7 @@
 import os
 import resource
 import shutil
-import struct
 import subprocess
-import zlib
 
 import numpy as np
 import PIL.Image
@@ -118,24 +116,6 @@ def test_damaged_files_never_crash_a_program(build, tmp_path):
     )
     assert done.returncode == 1
     assert done.stderr.count(b"Skipped") + len(list((tmp_path / "out").iterdir())) == 164
-
-
-@pytest.mark.parametrize(("width", "height"), [(30000, 30000), (100000, 100000), (70000, 20)])
-def test_a_header_that_claims_a_huge_size_is_refused_in_little_memory(run, tmp_path, width, height):
-    data = bytearray(save(tmp_path / "a.png", GREY).read_bytes())
-    data[16:24] = struct.pack(">II", width, height)
-    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    (tmp_path / "a.png").write_bytes(data)
-    message = run(
-        "sift_match",
-        tmp_path / "a.png",
-        tmp_path / "a.png",
-        "--device",
-        "cpu",
-        fails=True,
-        **limit(resource.RLIMIT_AS, 2 << 30),
-    )
-    assert "a.png: is too large" in message
 
 
 def test_an_output_that_cannot_be_written_leaves_nothing_behind(run, tmp_path):

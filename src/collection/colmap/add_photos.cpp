@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "collection/photo/exif.hpp"
-
 namespace cudasift::collection {
 namespace {
 
@@ -15,7 +13,12 @@ class Cameras {
     for (const auto& [name, image] : stored) {
       if (!single_ || image.id < single_->id) single_ = image;
       if (options_.single_camera) continue;
-      const Exif exif = ReadExif(job.folder / name, image.width, image.height);
+      Exif exif;
+      try {
+        exif = ReadExif(ReadHeader(job.reader, job.folder / name));
+      } catch (const FileError&) {
+        continue;  // it is gone, so no new photo shares its camera
+      }
       shared_.emplace(Key{exif.lens, exif.focal_length, image.width, image.height}, image.camera);
     }
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -16,15 +17,21 @@ namespace cudasift::collection {
 Options ToOptions(const PhotoOptions& photos);
 
 // An image file, under a mask file unless that path is empty.
-Image ReadPhoto(const PhotoOptions& photos, const fs::path& file, const fs::path& mask = {});
+Image ReadPhoto(const PhotoReader& reader, const PhotoOptions& photos, const fs::path& file,
+                const fs::path& mask = {});
+
+// The features that `extract` finds, in the stored raster and without those along a hole. Upright features
+// are those of the image as it is shown, which EXIF may say is turned.
+Features ExtractAsStored(const Image& image, bool upright,
+                         const std::function<Features(const ImageView&)>& extract);
 
 // An extractor on each device, for any number of threads.
 class Extractors {
  public:
   Extractors(const Options& options, const std::vector<Device>& devices);
 
-  // Successive turns go to successive devices. An error names the file; it is a FileError if the file is at
-  // fault.
+  // As ExtractAsStored. Successive turns go to successive devices. An error names the file; it is a FileError
+  // if the file is at fault.
   Features Extract(const fs::path& file, const Image& image, std::size_t turn = 0);
 
   // Loads each device's code, which the first image would have to wait for.
@@ -37,6 +44,7 @@ class Extractors {
     Extractor extractor;
   };
   std::deque<Guarded> extractors_;
+  bool upright_;
 };
 
 }  // namespace cudasift::collection

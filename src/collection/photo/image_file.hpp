@@ -1,19 +1,25 @@
-// Reads and writes image files.
+// From an image file to what the extractor takes, through any reader.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "collection/files.hpp"
 #include "cudasift/image.hpp"
+#include "cudasift/photo_reader.hpp"
 
 namespace cudasift::collection {
 
-// Grey or BGR pixels, perhaps with a mask. Copies share them.
+// Grey or three colours, perhaps with a mask. Copies share the memory.
 struct Image {
   ImageView view;
   std::shared_ptr<const void> pixels;
   std::shared_ptr<const void> mask;
+  PhotoHeader header = {};
+  // Where the file lacks data: each pixel's distance to the nearest hole. See holes.hpp.
+  std::shared_ptr<const std::vector<std::uint8_t>> clearance = {};
 };
 
 std::string SizeText(int width, int height);
@@ -24,17 +30,17 @@ std::pair<int, int> FitWithin(const ImageView& view, int longest);
 // A JPEG stores its grey apart from its colours, and decodes faster without them.
 enum class Colour { kOptional, kKeep };
 
-// The stored raster, whatever EXIF says, at its own depth. White is that of 8, 10, 12, 14 or 16 bits, the
-// least that holds the brightest sample; for floats it is 1, or the brightest sample if that is more. Throws
-// FileError.
-Image ReadImage(const fs::path& file, Colour colour = Colour::kOptional);
+struct ReadOptions {
+  float black = 0;
+  float white = 0;     // 0 for 255 at 8 bits, and for the automatic range at more
+  fs::path mask = {};  // a file of the same size: no keypoint lies where that is black
+  Colour colour = Colour::kOptional;
+};
 
-// Gives the image the mask in a file of its size: no keypoint lies where that is black.
-void ReadMask(const fs::path& file, Image& image);
+// Decodes no pixel. Like ReadImage, it throws FileError, also for a file past the limits.
+PhotoHeader ReadHeader(const PhotoReader& reader, const fs::path& file);
 
-// Throws unless the name ends as a format does that WriteImage knows.
-void RequireImageName(const fs::path& file);
-
-void WriteImage(const fs::path& file, const Image& image);
+// The stored raster, whatever EXIF says, at its own depth. docs/photos.md has the rules.
+Image ReadImage(const PhotoReader& reader, const fs::path& file, const ReadOptions& options = {});
 
 }  // namespace cudasift::collection

@@ -1,21 +1,30 @@
 #include "collection/photo/inputs.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 #include <system_error>
 #include <utility>
 
+#include "collection/photo/formats.hpp"
+
 namespace cudasift::collection {
 namespace {
 
-bool IsNamedLikeImage(const fs::path& file) {
-  static const std::set<std::string> endings = {".bmp",  ".jp2", ".jpe", ".jpeg", ".jpg",
-                                                ".jfif", ".pbm", ".pfm", ".pgm",  ".png",
-                                                ".pnm",  ".ppm", ".tif", ".tiff", ".webp"};
-  std::string ending = file.extension();
-  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return endings.count(ending) > 0;
+// A camera that saves both has made one photo, and the JPEG is the quicker to read.
+void DropRawTwins(std::vector<Input>& inputs, const Notes& note) {
+  const auto stem = [](const Input& input) { return fs::path(input.name).replace_extension(); };
+  std::set<fs::path> developed;
+  for (const Input& input : inputs) {
+    if (Ending(input.file) == ".jpg" || Ending(input.file) == ".jpeg") developed.insert(stem(input));
+  }
+  const auto twins = std::stable_partition(inputs.begin(), inputs.end(), [&](const Input& input) {
+    return !IsCameraRaw(input.file) || developed.count(stem(input)) == 0;
+  });
+  if (twins != inputs.end() && note) {
+    note("Left out " + std::to_string(inputs.end() - twins) +
+         " raw files that have a JPEG of the same name, such as " + twins->name);
+  }
+  inputs.erase(twins, inputs.end());
 }
 
 fs::path FindMask(const fs::path& folder, const Input& input) {
@@ -31,7 +40,7 @@ fs::path FindMask(const fs::path& folder, const Input& input) {
 
 }  // namespace
 
-std::vector<Input> ListImages(const fs::path& folder) {
+std::vector<Input> ListImages(const fs::path& folder, const Notes& note) {
   std::vector<Input> inputs;
   std::set<fs::path> listed;
   // Links come last, so that a folder is listed under its own name.
@@ -41,20 +50,25 @@ std::vector<Input> ListImages(const fs::path& folder) {
     const fs::path current = prefix.empty() ? folder : folder / prefix;
     std::error_code error;
     fs::directory_iterator entries(current, error);
-    if (error) throw SystemError(current, "listed", error.value());
+    if (error && prefix.empty()) throw SystemError(current, "listed", error.value());
+    if (error) {
+      inputs.push_back({current.parent_path(), prefix});
+      continue;
+    }
     if (!listed.insert(fs::canonical(current)).second) continue;
     for (const fs::directory_entry& entry : entries) {
       const std::string name = entry.path().filename();
       if (name.front() == '.') continue;
       if (entry.is_directory(error)) {
-        waiting.emplace(entry.is_symlink(), prefix + name + '/');
-      } else if (IsNamedLikeImage(name)) {
+        waiting.emplace(entry.is_symlink(error), prefix + name + '/');
+      } else if (IsNamedLikeImage(entry.path())) {
         inputs.push_back({entry.path(), prefix + name});
       }
     }
   }
   if (inputs.empty()) throw FileError(folder, "holds no images");
   std::sort(inputs.begin(), inputs.end(), [](const Input& a, const Input& b) { return a.name < b.name; });
+  DropRawTwins(inputs, note);
   return inputs;
 }
 

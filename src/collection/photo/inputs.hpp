@@ -16,8 +16,10 @@ struct Input {
 };
 
 // The files in and below a folder that are named like images, in the byte order of their names. Hidden files
-// and folders are left out, and so is a link to a folder that is listed already. Throws if there are none.
-std::vector<Input> ListImages(const fs::path& folder);
+// and folders are left out, and so is a link to a folder that is listed already, and, with a note, a raw file
+// beside its JPEG. A subfolder that cannot be listed is an input, whose reading says so. Throws if there are
+// none.
+std::vector<Input> ListImages(const fs::path& folder, const Notes& note = {});
 
 // The mask of a/b.jpg is FOLDER/a/b.jpg.png, as for COLMAP, or else FOLDER/a/b.png. A file that serves as a
 // mask is no longer an input. Notes how many have no mask, and throws if none has. An empty path does

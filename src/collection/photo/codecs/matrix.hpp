@@ -7,14 +7,15 @@
 
 namespace cudasift::collection {
 
-// The matrix must be grey or BGR, of bytes, unsigned shorts or floats.
-inline Image ImageOf(const cv::Mat& matrix, float white = 0) {
+// The matrix must be grey or BGR, of bytes, unsigned shorts or floats. It gets the black and white of `like`.
+inline Image ImageOf(const cv::Mat& matrix, const ImageView& like = {}) {
   Image image{{matrix.data, matrix.cols, matrix.rows, matrix.step}, std::make_shared<cv::Mat>(matrix), {}};
   if (matrix.depth() != CV_8U) {
     image.view.type = matrix.depth() == CV_16U ? SampleType::kUint16 : SampleType::kFloat32;
   }
   if (matrix.channels() == 3) image.view.channels = Channels::kBgr;
-  image.view.white = white;
+  image.view.black = like.black;
+  image.view.white = like.white;
   return image;
 }
 

@@ -23,6 +23,7 @@ option(CUDASIFT_BUILD_TESTS "Build the tests" ${standalone})
 option(CUDASIFT_BUILD_PYTHON "Build the extension module, which needs nanobind" ${SKBUILD})
 option(CUDASIFT_INSTALL "Install the library" ${standalone})
 option(CUDASIFT_WERROR "Treat warnings as errors" OFF)
+option(CUDASIFT_STANDARD_CXX "Build the library without GNU's extensions, as MSVC would; slower" OFF)
 set(CUDASIFT_SANITIZE "" CACHE STRING "Sanitizers for host code: address,undefined or thread")
 
 include(GNUInstallDirs)

@@ -65,11 +65,16 @@ fetch_nvcc() {
   export CUDACXX=$toolkit/bin/nvcc
 }
 
-# The first GPU's, for CMake; without one, the oldest that is supported.
-own_architecture() {
-  local found
-  found=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || found=7.5
-  echo "${found/./}"
+# The architectures of this machine's GPUs, for CMake. Nothing if it has none, or one that nvcc does not know.
+own_architectures() {
+  local nvcc gpus gpu found=()
+  nvcc=${CUDACXX:-$(command -v nvcc || echo "${CUDA_PATH:-/usr/local/cuda}/bin/nvcc")}
+  gpus=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | sort -nu) || return 0
+  for gpu in $gpus; do
+    grep -qx "sm_$gpu" <<<"$("$nvcc" --list-gpu-code)" || return 0
+    found+=("$gpu-real")
+  done
+  (IFS=';' && echo "${found[*]}")
 }
 
 if ! has_nvcc && { [[ -n ${CUDASIFT_FETCH_NVCC:-} ]] || nvidia-smi -L &>/dev/null; }; then

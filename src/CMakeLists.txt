@@ -25,6 +25,10 @@ target_compile_features(cudasift PUBLIC cxx_std_17)
 target_compile_options(cudasift PRIVATE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
+if(CUDASIFT_STANDARD_CXX)
+  target_compile_definitions(cudasift PRIVATE CUDASIFT_STANDARD_CXX)
+  target_compile_options(cudasift PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-pedantic-errors>)
+endif()
 
 find_package(Threads REQUIRED)
 target_link_libraries(cudasift PRIVATE Threads::Threads)

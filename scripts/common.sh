@@ -32,7 +32,7 @@ need_packages() {
 
 need_program_packages() {
   need_packages g++ cmake ninja-build pkg-config libcli11-dev nlohmann-json3-dev libsqlite3-dev libxxhash-dev libexif-dev libtiff-dev \
-    libjpeg-dev libopenimageio-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
+    libjpeg-dev libopenimageio-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev libopencv-videoio-dev
 }
 
 need_test_packages() {

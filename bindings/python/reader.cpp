@@ -26,14 +26,31 @@ auto InPython(const Work& work) {
   }
 }
 
+// An object that any thread may let go.
+class Held {
+ public:
+  explicit Held(nb::object object) : object_(std::move(object)) {}
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() {
+    const nb::gil_scoped_acquire locked;
+    object_.reset();
+  }
+
+  const nb::object* operator->() const { return &object_; }
+
+ private:
+  nb::object object_;
+};
+
 class WheelFile : public collection::PhotoFile {
  public:
   explicit WheelFile(const std::filesystem::path& file)
       : photo_(nb::module_::import_("cudasift._reader").attr("open_photo")(file)) {
     std::tie(header_.format, header_.width, header_.height, header_.bands, header_.alpha,
              header_.sample_type) =
-        nb::cast<std::tuple<std::string, int, int, int, int, std::string>>(photo_.attr("layout"));
-    for (const auto [name, value] : nb::dict(photo_.attr("tags"))) {
+        nb::cast<std::tuple<std::string, int, int, int, int, std::string>>(photo_->attr("layout"));
+    for (const auto [name, value] : nb::dict(photo_->attr("tags"))) {
       collection::Tag& tag = header_.tags[nb::cast<std::string>(name)];
       if (nb::isinstance<nb::bytes>(value)) {
         tag.text = TextOf(nb::bytes(value));
@@ -42,39 +59,63 @@ class WheelFile : public collection::PhotoFile {
       }
     }
   }
-  WheelFile(const WheelFile&) = delete;
-  WheelFile& operator=(const WheelFile&) = delete;
-  ~WheelFile() override {
-    const nb::gil_scoped_acquire locked;
-    photo_.reset();
-  }
 
   [[nodiscard]] const PhotoHeader& Header() const override { return header_; }
 
   void ReadSamples(int bands, void* samples) override {
-    InPython([&] { photo_.attr("read_samples")(bands, AddressOf(samples)); });
+    InPython([&] { photo_->attr("read_samples")(bands, AddressOf(samples)); });
   }
 
   bool ReadLuma(unsigned char* luma, std::vector<std::string>& warnings) override {
     bool has_luma = false;
     std::tie(has_luma, warnings) = InPython([&] {
-      return nb::cast<std::pair<bool, std::vector<std::string>>>(photo_.attr("read_luma")(AddressOf(luma)));
+      return nb::cast<std::pair<bool, std::vector<std::string>>>(photo_->attr("read_luma")(AddressOf(luma)));
     });
     return has_luma;
   }
 
  private:
-  nb::object photo_;
+  Held photo_;
   PhotoHeader header_;
 };
+
+class WheelVideo : public collection::VideoFile {
+ public:
+  explicit WheelVideo(const std::filesystem::path& file)
+      : video_(nb::module_::import_("cudasift._video").attr("Video")(file)),
+        frame_count_(nb::cast<std::size_t>(video_->attr("frame_count"))) {}
+
+  [[nodiscard]] std::size_t FrameCount() const override { return frame_count_; }
+
+  collection::VideoFrame Next() override {
+    return InPython([&] {
+      const auto [width, height, bgr] = nb::cast<std::tuple<int, int, nb::bytes>>(video_->attr("next")());
+      return collection::VideoFrame{width, height, {bgr.c_str(), bgr.c_str() + bgr.size()}};
+    });
+  }
+
+  std::string EncodeJpeg(const collection::VideoFrame& frame) override {
+    return InPython([&] {
+      const nb::bytes bgr(frame.bgr.data(), frame.bgr.size());
+      return TextOf(nb::bytes(video_->attr("encode_jpeg")(frame.width, frame.height, bgr)));
+    });
+  }
+
+ private:
+  Held video_;
+  std::size_t frame_count_;
+};
+
+template <class File>
+std::unique_ptr<File> Open(const std::filesystem::path& file) {
+  return InPython([&] { return std::make_unique<File>(file); });
+}
 
 }  // namespace
 
 collection::PhotoReader WheelReader() {
   nb::module_::import_("cudasift._reader");
-  return [](const std::filesystem::path& file) {
-    return InPython([&] { return std::make_unique<WheelFile>(file); });
-  };
+  return {Open<WheelFile>, Open<WheelVideo>};
 }
 
 }  // namespace cudasift::python

@@ -30,6 +30,10 @@ struct PhotoOptions {
 };
 
 struct CollectionOptions {
+  // Video. With a folder for its frames, a video takes the place of the folder of photos.
+  std::string frames;
+  float frame_spacing = 0.08F;
+
   // Features.
   PhotoOptions photos = {"precise"};
   int max_image_size = 3200;

@@ -48,7 +48,32 @@ class PhotoFile {
   virtual bool ReadLuma(unsigned char* luma, std::vector<std::string>& warnings) = 0;
 };
 
-// Opens a file and reads its header, but no pixels. Many threads call it at once.
-using PhotoReader = std::function<std::unique_ptr<PhotoFile>(const std::filesystem::path& file)>;
+// As it is shown: turned as the video's rotation tag says.
+struct VideoFrame {
+  int width = 0;
+  int height = 0;
+  std::vector<unsigned char> bgr;  // in packed rows
+};
+
+class VideoFile {
+ public:
+  virtual ~VideoFile() = default;
+
+  // As the container states or estimates it; 0 if it does neither.
+  [[nodiscard]] virtual std::size_t FrameCount() const = 0;
+
+  // Has no pixels after the last frame.
+  virtual VideoFrame Next() = 0;
+
+  virtual std::string EncodeJpeg(const VideoFrame& frame) = 0;
+};
+
+struct PhotoReader {
+  // Opens a file and reads its header, but no pixels. Many threads call it at once.
+  std::function<std::unique_ptr<PhotoFile>(const std::filesystem::path& file)> open_photo;
+
+  // Optional.
+  std::function<std::unique_ptr<VideoFile>(const std::filesystem::path& file)> open_video = {};
+};
 
 }  // namespace cudasift::collection

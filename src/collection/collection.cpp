@@ -2,6 +2,7 @@
 
 #include "collection/colmap/add_photos.hpp"
 #include "collection/matching.hpp"
+#include "collection/photo/video.hpp"
 
 namespace cudasift {
 namespace collection {
@@ -45,6 +46,7 @@ CollectionSummary MakeColmapDatabase(const std::filesystem::path& photos,
                                      const collection::PhotoReader& reader, const CollectionOptions& options,
                                      const CollectionCallbacks& callbacks) {
   collection::Job job(photos, options, reader, callbacks);
+  collection::ExtractFrames(job);
   collection::Run(job, database);
   return job.summary;
 }

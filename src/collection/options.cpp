@@ -58,6 +58,12 @@ void ListWholePhotoOptions(PhotoOptions& options, OptionVisitor& list) {
 }
 
 void ListOptions(CollectionOptions& options, OptionVisitor& list) {
+  // Video.
+  list.Add("--frames", options.frames,
+           "For a video in place of IMAGE_DIR: the folder to write its frames to");
+  list.Add("--frame-spacing", options.frame_spacing, 0.001F, 0.5F,
+           "How far the view moves between them, in longer sides");
+
   // Features.
   ListPhotoOptions(options.photos, list);
   ListWholePhotoOptions(options.photos, list);

@@ -55,7 +55,7 @@ std::unique_ptr<PhotoFile> Open(const PhotoReader& reader, const fs::path& file)
   RequireReadable(file);
   std::unique_ptr<PhotoFile> opened;
   try {
-    opened = reader(file);
+    opened = reader.open_photo(file);
   } catch (const std::exception& error) {
     throw WhyNotOpened(file, FirstLine(error));
   }

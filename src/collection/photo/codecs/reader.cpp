@@ -30,7 +30,9 @@ const CodecModule& LoadCodecs() {
   return *codecs;
 }
 
-PhotoReader DefaultReader() { return OpenPhoto; }
+PhotoReader DefaultReader() {
+  return {OpenPhoto, [](const fs::path& file) { return LoadCodecs().open_video(file); }};
+}
 
 Image ReadImage(const fs::path& file, Colour colour) {
   Image image = ReadImage(DefaultReader(), file, {0, 0, {}, colour});

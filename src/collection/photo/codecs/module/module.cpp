@@ -3,4 +3,4 @@
 #include "collection/photo/codecs/module/parts.hpp"
 
 extern "C" [[gnu::visibility("default")]] const cudasift::collection::CodecModule cudasift_codec_module = {
-    cudasift::collection::OpenPhoto};
+    cudasift::collection::OpenPhoto, cudasift::collection::OpenVideo};

@@ -9,6 +9,7 @@ namespace cudasift::collection {
 // The module exports one, as cudasift_codec_module.
 struct CodecModule {
   std::unique_ptr<PhotoFile> (*open_photo)(const std::filesystem::path& file);
+  std::unique_ptr<VideoFile> (*open_video)(const std::filesystem::path& file);
 };
 
 const CodecModule& LoadCodecs();

@@ -6,6 +6,7 @@
 namespace cudasift::collection {
 
 std::unique_ptr<PhotoFile> OpenPhoto(const std::filesystem::path& file);
+std::unique_ptr<VideoFile> OpenVideo(const std::filesystem::path& file);
 
 // The rest is what OpenImageIO lacks or gets wrong, as of 2.4.
 

@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import pillow_heif
 import tifffile
+from PIL.TiffImagePlugin import IFDRational
 from scenes import texture
 
 GREY = texture(160, 120)
@@ -84,6 +85,8 @@ SAME = {
     "unused-no-data.tif": tiff(WIDE + 1, "u2", "0"),
     "pages.tif": tiff(np.stack([GREY, OTHER]), "u1", planarconfig=None),
     "palette.tif": tiff(255 - WIDE, "u1", photometric="palette", colormap=[np.arange(65535, -1, -257)] * 3),
+    "jpeg-infrared.tif": pillow(np.dstack([RGB, OTHER // 2 + 100]), "TIFF", compression="jpeg", quality=98),
+    **{f"ycbcr-{code}.tif": pillow(RGB, "TIFF", "YCbCr", tiffinfo={0x112: code}) for code in (3, 4, 5, 6, 8)},
     "cmyk.tif": pillow(RGB, "TIFF", "CMYK"),
     "cmyk.jpg": pillow(RGB, "JPEG", "CMYK", quality=95),
     "alpha.png": pillow(np.dstack([GREY, OTHER]), "PNG"),
@@ -110,6 +113,7 @@ HOLES = {
 }
 
 MIDDLE = len(JPEG) // 2
+STRIPS = tiff(WIDE, "u2", compression="zlib", rowsperstrip=16)
 INKS = SAME["cmyk.jpg"]
 
 # Each with words of its cause.
@@ -123,6 +127,8 @@ BAD = {
     "cut.png": (SAME["thermal.png"][:9000], "cut off"),
     "cut.tif": (SAME["elevation.tif"][:40000], "cut off"),
     "cut-tiles.tif": (SAME["int16.tif"][:9000], "cut off"),
+    "cut-ycbcr.tif": (SAME["ycbcr-5.tif"][:9000], "cut off"),
+    "zeroed-strip.tif": (STRIPS[:5000] + bytes(100) + STRIPS[5100:], "damaged"),
     "other-format.jxr": (b"II\xbc\x01" + bytes(200), "JPEG XR"),
     "preview-alone.nef": (tiff(GREY, "u1"), "camera RAW"),
 }
@@ -155,3 +161,12 @@ def write(folder, files):
     for name, data in files.items():
         (folder / name).write_bytes(data[0] if isinstance(data, tuple) else data)
     return folder
+
+
+def tagged(kind):
+    """With a focal length of 200 px, at 30.25 S, 98.5 E and 12.5 m below the sea."""
+    exif = PIL.Image.Exif()
+    exif.update({0x10F: "Make", 0x110: "Model"})
+    exif[0x8769] = {0x920A: IFDRational(4), 0xA20E: IFDRational(1000), 0xA210: 3, 0xA002: 320, 0xA003: 240}
+    exif[0x8825] = {1: "S", 2: (30.0, 15.0, 0.0), 3: "E", 4: (98.0, 29.0, 60.0), 5: b"\1", 6: 12.5}
+    return heic(RGB, exif=exif.tobytes()) if kind == "HEIF" else pillow(RGB, kind, exif=exif.tobytes())

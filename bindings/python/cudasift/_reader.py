@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import io
 import math
+import operator
 import os
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,9 @@ _EXIF_NAMES = {
     },
 }
 _NAMES = [
+    "tiff:Compression",
     "tiff:PhotometricInterpretation",
+    "tiff:UnassociatedAlpha",
     *(name for names in _EXIF_NAMES.values() for name in names.values()),
 ]
 _DTYPES = {"uint": "uint32", "int": "int32", "half": "float32", "float": "float32"}
@@ -73,6 +76,14 @@ def _exif_tags(tiff: io.BufferedIOBase) -> Tags:
                 name: _tag(found[number], "latin-1") for number, name in names.items() if number in found
             }
     return tags
+
+
+def _is_cut_off(file: Path) -> bool:
+    """OpenImageIO does not notice it in a YCbCr TIFF."""
+    with contextlib.suppress(ValueError), tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        return max(map(operator.add, page.dataoffsets, page.databytecounts), default=0) > file.stat().st_size
+    return False
 
 
 def _array_at(address: int, shape: tuple[int, ...], dtype: str) -> Array:
@@ -107,6 +118,8 @@ class _Raster:
 
     def read_samples(self, bands: int, address: int) -> None:
         kind, width, height, _, _, stored = self.layout
+        if kind == "tiff" and _is_cut_off(self._file):
+            raise OSError("its data ends early")
         if kind == "tiff" and stored == "double" and self._spec.tile_width > 0:  # OpenImageIO misreads these
             with tifffile.TiffFile(self._file) as tiff:
                 planes = tiff.pages.first.asarray(squeeze=False)[:, 0]

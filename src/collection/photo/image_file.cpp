@@ -9,6 +9,7 @@
 #include "collection/photo/holes.hpp"
 #include "collection/photo/jpeg_damage.hpp"
 #include "collection/photo/samples.hpp"
+#include "collection/photo/tiff_rgba.hpp"
 #include "cudasift/limits.hpp"
 
 namespace cudasift::collection {
@@ -21,10 +22,10 @@ FileError TooLarge(const fs::path& file, const std::string& detail) {
                     std::to_string(kMaxPixels) + " pixels"};
 }
 
-// Decoders write several lines, and repeat themselves.
-std::string FirstLine(const std::exception& error) {
+// A decoder's first line, in brackets. The others repeat it.
+std::string Aside(const std::exception& error) {
   const std::string text = error.what();
-  return text.substr(0, text.find('\n'));
+  return text.empty() ? "" : " (" + text.substr(0, text.find('\n')) + ")";
 }
 
 void RequireReadable(const fs::path& file) {
@@ -43,12 +44,12 @@ void RequireReadable(const fs::path& file) {
 FileError WhyNotOpened(const fs::path& file, const std::string& cause) {
   for (const char* words :
        {"exceed", "Invalid image size", "Maximum supported image dimension"}) {  // a decoder's own limit
-    if (cause.find(words) != std::string::npos) return TooLarge(file, " (" + cause + ")");
+    if (cause.find(words) != std::string::npos) return TooLarge(file, cause);
   }
   const std::string format = OptionalFormat(file);
-  if (format.empty()) return {file, "is not an image in a known format, or is damaged (" + cause + ")"};
+  if (format.empty()) return {file, "is not an image in a known format, or is damaged" + cause};
   return {file, "cannot be read as " + format +
-                    ": this build of OpenImageIO lacks the format, or the file is damaged (" + cause + ")"};
+                    ": this build of OpenImageIO lacks the format, or the file is damaged" + cause};
 }
 
 std::unique_ptr<PhotoFile> Open(const PhotoReader& reader, const fs::path& file) {
@@ -56,12 +57,16 @@ std::unique_ptr<PhotoFile> Open(const PhotoReader& reader, const fs::path& file)
   std::unique_ptr<PhotoFile> opened;
   try {
     opened = reader.open_photo(file);
+  } catch (const std::length_error&) {  // a few decoders allocate as they open
+    throw TooLarge(file, "");
+  } catch (const std::bad_alloc&) {
+    throw TooLarge(file, " for the memory");
   } catch (const std::exception& error) {
-    throw WhyNotOpened(file, FirstLine(error));
+    throw WhyNotOpened(file, Aside(error));
   }
   const PhotoHeader& header = opened->Header();
   // Most raw files are TIFFs, whose first image is a preview or the bare mosaic.
-  if (IsCameraRaw(file) && header.format == "tiff") throw WhyNotOpened(file, "only its preview opens");
+  if (IsCameraRaw(file) && header.format == "tiff") throw WhyNotOpened(file, " (only its preview opens)");
   if (std::max(header.width, header.height) > kMaxSide ||
       std::int64_t{header.width} * header.height > kMaxPixels)
     throw TooLarge(file, " at " + SizeText(header.width, header.height));
@@ -86,13 +91,15 @@ Samples Decode(PhotoFile& opened, const fs::path& file, Colour colour) {
       if (has_luma && (colour == Colour::kOptional || header.bands == 1)) return luma;
     }
     const int colours = header.alpha > 0 ? std::min(header.alpha, header.bands) : header.bands;
-    Samples samples = Allocate(header, colours >= 3 ? 3 : 1);
+    const int bands = colours >= 3 ? 3 : 1;
+    if (IsDecodedAsRgba(header)) return ReadUndoingRgba(opened, bands);
+    Samples samples = Allocate(header, bands);
     opened.ReadSamples(samples.bands, samples.memory.get());
     return samples;
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    throw FileError(file, "cannot be decoded: it is cut off or damaged (" + FirstLine(error) + ")");
+    throw FileError(file, "cannot be decoded: it is cut off or damaged" + Aside(error));
   }
 }
 

@@ -73,16 +73,21 @@ class OpenImageIoFile : public PhotoFile {
     const OIIO::ImageSpec& spec = input_->spec();
     if (header_.format == "tiff" && spec.format == OIIO::TypeDesc::DOUBLE && spec.tile_width > 0) {
       ReadDoubleTiles(file_, header_, bands, static_cast<double*>(samples));
-    } else if (header_.format == "webp" && header_.alpha >= 0) {
-      const std::unique_ptr<PhotoFile> other = OpenWithOpenCv(file_);
-      if (!other || other->Header().width != header_.width || other->Header().height != header_.height)
-        throw std::runtime_error("OpenCV cannot decode it");
-      other->ReadSamples(bands, samples);
-    } else {
-      const OIIO::TypeDesc type = spec.format == OIIO::TypeHalf ? OIIO::TypeFloat : spec.format;
-      if (!input_->read_image(0, 0, 0, bands, type, samples) || input_->has_error())
-        throw std::runtime_error(input_->geterror());
+      return;
     }
+    if (header_.format == "webp" && header_.alpha >= 0) {
+      const std::unique_ptr<PhotoFile> other = OpenWithOpenCv(file_);
+      if (other && other->Header().width == header_.width && other->Header().height == header_.height) {
+        other->ReadSamples(bands, samples);
+        return;
+      }
+    }
+    TakeTiffError();
+    const OIIO::TypeDesc type = spec.format == OIIO::TypeHalf ? OIIO::TypeFloat : spec.format;
+    if (!input_->read_image(0, 0, 0, bands, type, samples) || input_->has_error())
+      throw std::runtime_error(input_->geterror());
+    if (const std::string error = TakeTiffError(); !error.empty()) throw std::runtime_error(error);
+    if (header_.format == "tiff") CheckDeflateStrips(file_);
   }
 
   bool ReadLuma(unsigned char* /*luma*/, std::vector<std::string>& /*warnings*/) override { return false; }

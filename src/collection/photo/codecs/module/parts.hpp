@@ -13,6 +13,12 @@ std::unique_ptr<VideoFile> OpenVideo(const std::filesystem::path& file);
 // GDAL's no-data value, or else empty.
 std::string TiffNoData(const std::filesystem::path& file);
 
+// libtiff's last error on this thread since the last call, or else empty. OpenImageIO drops some.
+std::string TakeTiffError();
+
+// Throws if a strip in Deflate is damaged. Read row by row, as by OpenImageIO, its checksum is never reached.
+void CheckDeflateStrips(const std::filesystem::path& file);
+
 // As PhotoFile::ReadSamples, for a TIFF with tiles of 64-bit samples.
 void ReadDoubleTiles(const std::filesystem::path& file, const PhotoHeader& header, int bands,
                      double* samples);

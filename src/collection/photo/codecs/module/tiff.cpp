@@ -1,7 +1,10 @@
 #include <tiffio.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <stdexcept>
+#include <utility>
 
 #include "collection/photo/codecs/module/parts.hpp"
 
@@ -14,7 +17,19 @@ std::unique_ptr<TIFF, void (*)(TIFF*)> OpenTiff(const std::filesystem::path& fil
   return {tiff, TIFFClose};
 }
 
+thread_local std::string last_error;
+
+void KeepError(thandle_t /*file*/, const char* /*module*/, const char* format, va_list arguments) {
+  std::array<char, 256> text{};
+  if (std::vsnprintf(text.data(), text.size(), format, arguments) > 0) last_error = text.data();
+}
+
 }  // namespace
+
+std::string TakeTiffError() {
+  [[maybe_unused]] static const TIFFErrorHandlerExt earlier = TIFFSetErrorHandlerExt(KeepError);
+  return std::exchange(last_error, {});
+}
 
 std::string TiffNoData(const std::filesystem::path& file) {
   constexpr std::uint32_t kTag = 42113;
@@ -26,6 +41,19 @@ std::string TiffNoData(const std::filesystem::path& file) {
   if (TIFFFieldPassCount(field) == 0) return TIFFGetField(tiff.get(), kTag, &text) == 1 ? text : "";
   if (TIFFGetField(tiff.get(), kTag, &count, &text) != 1) return {};  // a tag that libtiff does not know
   return {text, std::find(text, text + count, 0)};
+}
+
+void CheckDeflateStrips(const std::filesystem::path& file) {
+  const auto tiff = OpenTiff(file);
+  std::uint16_t compression = COMPRESSION_NONE;
+  TIFFGetField(tiff.get(), TIFFTAG_COMPRESSION, &compression);
+  if (TIFFIsTiled(tiff.get()) != 0 ||
+      (compression != COMPRESSION_ADOBE_DEFLATE && compression != COMPRESSION_DEFLATE))
+    return;
+  std::vector<std::uint8_t> strip(TIFFStripSize(tiff.get()));
+  for (std::uint32_t i = 0; i < TIFFNumberOfStrips(tiff.get()); ++i) {
+    if (TIFFReadEncodedStrip(tiff.get(), i, strip.data(), -1) < 0) throw std::runtime_error(TakeTiffError());
+  }
 }
 
 void ReadDoubleTiles(const std::filesystem::path& file, const PhotoHeader& header, int bands,

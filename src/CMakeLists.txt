@@ -34,4 +34,13 @@ find_package(Threads REQUIRED)
 target_link_libraries(cudasift PRIVATE Threads::Threads)
 if(CUDASIFT_WITH_CUDA)
   target_link_libraries(cudasift PRIVATE CUDA::cudart_static)
+
+  # Hopper's machine code is built as sm_90a, which has wgmma. Its PTX stays plain, so later GPUs can run it.
+  set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+  if(architectures STREQUAL "native" AND "90-real" IN_LIST CMAKE_CUDA_ARCHITECTURES_NATIVE)
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
+  endif()
+  list(TRANSFORM architectures REPLACE "^90$" "90-real;90-virtual")
+  list(TRANSFORM architectures REPLACE "^90-real$" "90a-real")
+  set_target_properties(cudasift PROPERTIES CUDA_ARCHITECTURES "${architectures}")
 endif()

@@ -2,68 +2,22 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 #include <cmath>
+#include <numeric>
 
 #include "support/features.hpp"
-#include "support/random.hpp"
+#include "support/matching.hpp"
 
 using namespace cudasift;
 using namespace support;
 
 namespace {
 
-using Descriptor = std::array<std::uint8_t, kDescriptorSize>;
-using Set = std::vector<Descriptor>;
-using Pairs = std::vector<std::pair<int, int>>;
-using Allowed = std::function<bool(int, int)>;
-
-Set RandomSet(int count, Random& random, int levels = 256) {
-  Set set(count);
-  for (Descriptor& descriptor : set) {
-    for (std::uint8_t& value : descriptor) value = random.Byte() % levels;
-  }
-  return set;
-}
-
 Descriptor Nudged(Descriptor descriptor, int places) {
   for (int i = 0; i < places; ++i) descriptor[i] ^= 1U;
   return descriptor;
 }
 
-Features Upload(const Set& set, const Keypoint* points = nullptr) {
-  return {TestDevice(), static_cast<int>(set.size()), points, set.empty() ? nullptr : set[0].data()};
-}
-
-int Squared(const Descriptor& a, const Descriptor& b) {
-  int sum = 0;
-  for (int i = 0; i < kDescriptorSize; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
-  return sum;
-}
-
-Pairs BruteForce(const Set& a, const Set& b, const MatchOptions& options, const Allowed& allowed = nullptr) {
-  Pairs pairs;
-  for (int i = 0; i < static_cast<int>(a.size()); ++i) {
-    Pairs near;
-    for (int j = 0; j < static_cast<int>(b.size()); ++j) {
-      if (!allowed || allowed(i, j)) near.emplace_back(Squared(a[i], b[j]), j);
-    }
-    if (near.empty()) continue;
-    std::sort(near.begin(), near.end());
-    const auto [best, j] = near[0];
-    bool kept = options.ratio == 0 || near.size() == 1 || best < std::pow(options.ratio, 2) * near[1].first;
-    if (options.max_distance > 0) kept = kept && best <= std::pow(512.0 * options.max_distance, 2);
-    for (int k = 0; kept && options.mutual && k < static_cast<int>(a.size()); ++k) {
-      kept = (allowed && !allowed(k, j)) || std::pair(Squared(a[k], b[j]), k) >= std::pair(best, i);
-    }
-    if (kept) pairs.emplace_back(i, j);
-  }
-  return pairs;
-}
-
-Pairs PairsOf(const Matches& matches) {
-  Pairs pairs(matches.Size());
-  for (int i = 0; i < matches.Size(); ++i) pairs[i] = {matches.Pairs()[i].a, matches.Pairs()[i].b};
-  return pairs;
-}
+constexpr MatchOptions kColmap{0.8F, 0.7F, true, Metric::kAngle, true};
 
 // Reads the test device's own memory, as if it held descriptors.
 std::vector<std::uint8_t> BytesAt(const void* memory, int size) {
@@ -147,8 +101,12 @@ TEST_CASE("Random sets full of ties match as by brute force") {
     const Set a = RandomSet(random.Int(1, 500), random, levels);
     const Set b = RandomSet(random.Int(1, 2500), random, levels);
     const MatchOptions options{random.Pick({0.0F, 0.97F, 1.0F}), random.Pick({0.0F, 0.0135F, 1.9F}),
-                               random.OneIn(2)};
-    CHECK(PairsOf(matcher.Match(Upload(a), Upload(b), options)) == BruteForce(a, b, options));
+                               random.OneIn(2), random.Pick({Metric::kEuclidean, Metric::kAngle}),
+                               random.OneIn(3)};
+    const Pairs expected = BruteForce(a, b, options);
+    const std::pair pair(Upload(a), Upload(b));
+    CHECK(PairsOf(matcher.Match(pair.first, pair.second, options)) == expected);
+    CHECK(PairsOf(matcher.Match({pair, pair}, options)[1]) == expected);
   }
 }
 
@@ -164,37 +122,81 @@ TEST_CASE("The largest distance does not overflow") {
   CHECK(PairsOf(matcher.Match(Upload(b), Upload(a))) == Pairs{{1, 0}});
 }
 
-TEST_CASE("Guided matching is brute force among the pairs near the model", "[quick]") {
-  Random random(3);
-  const Set a = RandomSet(300, random, 40);
-  const Set b = RandomSet(400, random, 40);
-  std::vector<Keypoint> points(400);
-  for (Keypoint& point : points)
-    point = {static_cast<float>(random.Int(0, 60)), static_cast<float>(random.Int(0, 60))};
-  const Model model = GENERATE(Model::kHomography, Model::kFundamental);
-  const bool planar = model == Model::kHomography;
-  const Guide guide{model, planar ? Matrix3{2, 0, 10, 0, 2, 0, 0, 0, 2} : Matrix3{0, 0, 0, 0, 0, -3, 0, 3, 0},
-                    2.5};
-  const auto allowed = [&](int i, int j) {
-    return std::hypot(planar ? points[i].x + 5 - points[j].x : 0, points[i].y - points[j].y) < 2.5;
-  };
-  const MatchOptions options{0.97F, 0.7F, GENERATE(true, false)};
-  const Pairs pairs = PairsOf(
-      Matcher(TestDevice()).MatchGuided(Upload(a, points.data()), Upload(b, points.data()), guide, options));
-  CHECK(pairs.size() > 30);
-  CHECK(pairs == BruteForce(a, b, options, allowed));
+TEST_CASE("The ratio test both ways drops a match whose target has a rival") {
+  Random random(8);
+  const Set b = RandomSet(300, random);
+  const auto [best, second] = GENERATE(table<int, int>({{0, 1}, {1, 0}, {127, 128}, {256, 3}, {40, 699}}));
+  Set a = RandomSet(700, random);
+  a[best] = Nudged(b[7], 64);
+  Matcher matcher(TestDevice());
+  for (const auto& [distance, count] : Pairs{{99, 0}, {101, 1}}) {
+    a[second] = Nudged(b[7], distance);
+    CHECK(PairsOf(matcher.Match(Upload(a), Upload(b))) == Pairs{{best, 7}});
+    CHECK(matcher.Match(Upload(a), Upload(b), {0.8F, 0, false, Metric::kEuclidean, true}).Size() == count);
+  }
 }
 
-TEST_CASE("Many pairs in one call match as they do alone") {
+TEST_CASE("COLMAP's rule goes by the angle, both ways", "[quick]") {
+  Random random(9);
+  const Set scene = RandomSet(300, random, 70);
+  const Set a = NoisyCopies(scene, 400, random);
+  const Set b = NoisyCopies(scene, 500, random);
+  const Matches matches = Matcher(TestDevice()).Match(Upload(a), Upload(b), kColmap);
+  const Pairs pairs = PairsOf(matches);
+  REQUIRE(pairs.size() > 20);
+  CHECK(pairs == BruteForce(a, b, kColmap));
+  CHECK(pairs != BruteForce(a, b, {0.8F, 0.7F, true, Metric::kAngle, false}));
+  CHECK(pairs != BruteForce(a, b, {0.8F, 0.7F, true, Metric::kEuclidean, true}));
+  const Descriptor& first = a[pairs[0].first];
+  const int dot = std::inner_product(first.begin(), first.end(), b[pairs[0].second].begin(), 0);
+  CHECK(matches.Distances()[0] == Approx(std::acos(std::min(dot / 0x1p18, 1.0))));
+  CHECK(Matcher(TestDevice()).Match(Upload(Set(1)), Upload(a), {0, 0, false, Metric::kAngle}).Size() == 0);
+}
+
+TEST_CASE("Many pairs in one call match as by brute force", "[quick]") {
   Random random(4);
-  std::vector<std::pair<Features, Features>> pairs;
-  for (const int count : {200, 0, 700, 50})
-    pairs.emplace_back(Upload(RandomSet(count, random)), Upload(RandomSet(300, random)));
-  Matcher matcher(TestDevice());
-  const std::vector<Matches> all = matcher.Match(pairs, {0});
+  const Set scene = RandomSet(200, random, 70);
+  std::vector<Set> sets;
+  std::vector<Features> features;
+  for (const int count : {0, 1, 2, 31, 129, 257, 600}) {
+    sets.push_back(NoisyCopies(scene, count, random));
+    features.push_back(count == 31 ? Upload(sets.back()).To(Device::Cpu()) : Upload(sets.back()));
+  }
+  const std::size_t kinds = sets.size() * sets.size();
+  std::vector<std::pair<Features, Features>> pairs(300);
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    pairs[i] = {features[i % sets.size()], features[i % kinds / sets.size()]};
+  const MatchOptions options =
+      GENERATE(MatchOptions{}, kColmap, MatchOptions{0}, MatchOptions{0.9F, 0, false});
+  const std::vector<Matches> all = Matcher(TestDevice()).Match(pairs, options);
   REQUIRE(all.size() == pairs.size());
-  for (std::size_t i = 0; i < all.size(); ++i)
-    CHECK(PairsOf(all[i]) == PairsOf(matcher.Match(pairs[i].first, pairs[i].second, {0})));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    CAPTURE(i);
+    REQUIRE(PairsOf(all[i]) == (i < kinds ? BruteForce(sets[i % sets.size()], sets[i / sets.size()], options)
+                                          : PairsOf(all[i - kinds])));
+  }
+}
+
+// What a call leaves in the scratch memory must never count for a later one.
+TEST_CASE("A matcher is still right after 2^19 pairs", "[gpu][large]") {
+  Random random(10);
+  const Set a = RandomSet(300, random, 70);
+  const std::vector<Set> others = {NoisyCopies(a, 300, random), NoisyCopies(a, 40, random), a};
+  const Features first = Upload(a);
+  std::vector<std::pair<Features, Features>> pairs;
+  std::vector<int> counts;
+  for (const Set& b : others) {
+    pairs.emplace_back(first, Upload(b));
+    counts.push_back(static_cast<int>(BruteForce(a, b, {}).size()));
+  }
+  while (pairs.size() < 1024) pairs.push_back(pairs[pairs.size() % others.size()]);
+  Matcher matcher(TestDevice());
+  int wrong = 0;
+  for (int call = 0; call <= 512; ++call) {
+    const std::vector<Matches> all = matcher.Match(pairs);
+    for (std::size_t i = 0; i < all.size(); ++i) wrong += all[i].Size() != counts[i % others.size()] ? 1 : 0;
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("What cannot be matched is refused") {

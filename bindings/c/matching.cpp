@@ -22,7 +22,8 @@ const cudasift_pair* FromPairs(const Match* pairs) { return reinterpret_cast<con
 MatchOptions ToOptions(const cudasift_match_options* options) {
   if (options == nullptr) return {};
   const cudasift_match_options given = Read(options, "options");
-  return {given.ratio, given.max_distance, given.mutual != 0};
+  return {given.ratio, given.max_distance, given.mutual != 0, static_cast<Metric>(given.metric),
+          given.two_way_ratio != 0};
 }
 
 }  // namespace
@@ -53,7 +54,9 @@ cudasift_status cudasift_matcher_set_stream(cudasift_matcher* matcher, cudasift_
 cudasift_status cudasift_match_options_init(cudasift_match_options* options) {
   const MatchOptions defaults;
   return Guarded([&] {
-    Write(options, "options", {0, defaults.ratio, defaults.max_distance, defaults.mutual ? 1 : 0});
+    Write(
+        options, "options",
+        {0, defaults.ratio, defaults.max_distance, defaults.mutual ? 1 : 0, 0, CUDASIFT_METRIC_EUCLIDEAN, 0});
   });
 }
 
@@ -88,6 +91,25 @@ cudasift_status cudasift_match_guided(cudasift_matcher* matcher, const cudasift_
     std::copy_n(given.matrix, converted.matrix.size(), converted.matrix.begin());
     return Require(matcher, "matcher")
         .value.MatchGuided(Require(a, "a").value, Require(b, "b").value, converted, ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_match_near(cudasift_matcher* matcher, const cudasift_features* a,
+                                    const cudasift_features* b, const cudasift_search_window* window,
+                                    const cudasift_match_options* options, cudasift_matches** matches) {
+  return Create(matches, [&] {
+    const cudasift_search_window given = Read(window, "window");
+    return Require(matcher, "matcher")
+        .value.MatchNear(Require(a, "a").value, Require(b, "b").value,
+                         {given.radius, given.predicted_xy, given.min_disparity, given.max_disparity},
+                         ToOptions(options));
+  });
+}
+
+cudasift_status cudasift_match_knn(cudasift_matcher* matcher, const cudasift_features* a,
+                                   const cudasift_features* b, int32_t k, cudasift_matches** matches) {
+  return Create(matches, [&] {
+    return Require(matcher, "matcher").value.MatchKnn(Require(a, "a").value, Require(b, "b").value, k);
   });
 }
 

@@ -5,7 +5,11 @@ namespace cudasift::python {
 
 void BindMatching(nb::module_& module) {
   using Addresses = std::vector<Address>;
-  nb::class_<MatchOptions>(module, "MatchOptions").def(nb::init<float, float, bool>());
+  nb::class_<MatchOptions>(module, "MatchOptions")
+      .def("__init__", [](MatchOptions* self, float ratio, float max_distance, bool mutual, int metric,
+                          bool two_way_ratio) {
+        new (self) MatchOptions{ratio, max_distance, mutual, static_cast<Metric>(metric), two_way_ratio};
+      });
   nb::class_<RansacOptions>(module, "RansacOptions").def(nb::init<float, int, int, std::uint32_t>());
   BindResult<Matches>(module, "Matches", [](const Matches& self, bool gpu) {
     return gpu ? Addresses{AddressOf(self.DevicePairs()), AddressOf(self.DeviceDistances())}
@@ -33,6 +37,14 @@ void BindMatching(nb::module_& module) {
                return m.MatchGuided(a, b, {static_cast<Model>(model), matrix, threshold}, options);
              });
            })
+      .def("match_near",
+           [](Self& self, const Features& a, const Features& b, float radius, Address predicted,
+              float min_disparity, float max_disparity, const MatchOptions& options) {
+             const SearchWindow window{radius, At<float>(predicted), min_disparity, max_disparity};
+             return With(self, [&](Matcher& m) { return m.MatchNear(a, b, window, options); });
+           })
+      .def("match_knn", [](Self& self, const Features& a, const Features& b,
+                           int k) { return With(self, [&](Matcher& m) { return m.MatchKnn(a, b, k); }); })
       .def("verify",
            [](Self& self, const Matches& matches, int model, const RansacOptions& options) {
              return With(self,

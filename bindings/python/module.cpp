@@ -192,6 +192,7 @@ NB_MODULE(_core, module) {
   BindResults(module);
   BindExtraction(module);
   BindMatching(module);
+  BindSimilarity(module);
   BindOpenCv(module);
   BindRange(module);
 }

@@ -279,12 +279,17 @@ CUDASIFT_API cudasift_status cudasift_matcher_query(const cudasift_matcher* matc
                                                     cudasift_worker_info* info);
 CUDASIFT_API cudasift_status cudasift_matcher_set_stream(cudasift_matcher* matcher, cudasift_stream stream);
 
+enum { CUDASIFT_METRIC_EUCLIDEAN = 0, CUDASIFT_METRIC_ANGLE = 1 };
+
 typedef struct cudasift_match_options {
   size_t size;
   float ratio;        /* 0 to 1; 0 skips the test */
   float max_distance; /* 0 for no limit */
   int32_t mutual;     /* a switch */
   int32_t : 32;
+  int32_t padding;       /* never read */
+  int32_t metric;        /* CUDASIFT_METRIC_ */
+  int32_t two_way_ratio; /* a switch */
 } cudasift_match_options;
 
 /* Fills in the defaults, which null options stand for too. */
@@ -314,6 +319,26 @@ CUDASIFT_API cudasift_status cudasift_match_guided(cudasift_matcher* matcher, co
                                                    const cudasift_features* b, const cudasift_guide* guide,
                                                    const cudasift_match_options* options,
                                                    cudasift_matches** matches);
+
+typedef struct cudasift_search_window {
+  size_t size;
+  const float* predicted_xy; /* x, y for each feature of a, or null; for a GPU in any memory */
+  float radius;              /* in pixels of b; over 0 */
+  float min_disparity;
+  float max_disparity;
+} cudasift_search_window;
+
+/* Matches each feature within the radius of its predicted position, or along its range of disparities. */
+CUDASIFT_API cudasift_status cudasift_match_near(cudasift_matcher* matcher, const cudasift_features* a,
+                                                 const cudasift_features* b,
+                                                 const cudasift_search_window* window,
+                                                 const cudasift_match_options* options,
+                                                 cudasift_matches** matches);
+
+/* The exact k nearest, for k from 1 to 32: as many matches for each feature of a, the nearest first. */
+CUDASIFT_API cudasift_status cudasift_match_knn(cudasift_matcher* matcher, const cudasift_features* a,
+                                                const cudasift_features* b, int32_t k,
+                                                cudasift_matches** matches);
 
 typedef struct cudasift_pair {
   int32_t a;
@@ -377,6 +402,33 @@ CUDASIFT_API cudasift_status cudasift_geometry_on_gpu(const cudasift_geometry* g
                                                       cudasift_geometry_arrays* arrays);
 CUDASIFT_API cudasift_status cudasift_geometry_wait(const cudasift_geometry* geometry, int32_t* inlier_count);
 CUDASIFT_API void cudasift_geometry_destroy(cudasift_geometry* geometry);
+
+/* ---- Similar images. One thread uses an index at a time, and every call waits for its work. */
+
+typedef struct cudasift_index cudasift_index;
+
+/* A list has `count` of these, 1 to 1024, the highest score first. Past its end the index is -1. */
+typedef struct cudasift_similar {
+  int32_t index;
+  float score;
+} cudasift_similar;
+
+/* The 512 features that stand for an image in an index, on the CPU. */
+CUDASIFT_API cudasift_status cudasift_signature(const cudasift_features* features,
+                                                cudasift_features** signature);
+
+CUDASIFT_API cudasift_status cudasift_index_create(int32_t device, cudasift_index** index);
+CUDASIFT_API void cudasift_index_destroy(cudasift_index* index);
+/* Stores an image, of at most 2^18. Its index, 0, 1, 2, ..., goes to `number` unless that is null. */
+CUDASIFT_API cudasift_status cudasift_index_add(cudasift_index* index, const cudasift_features* features,
+                                                int32_t* number);
+/* Writes a list for each stored image from `first` on: the most similar of all the others. */
+CUDASIFT_API cudasift_status cudasift_index_most_similar(cudasift_index* index, int32_t count, int32_t first,
+                                                         cudasift_similar* similar);
+/* Writes a list for each of 0 to 65536 images that are not stored. */
+CUDASIFT_API cudasift_status cudasift_index_query(cudasift_index* index, cudasift_features* const* images,
+                                                  int32_t image_count, int32_t count,
+                                                  cudasift_similar* similar);
 
 #ifdef __cplusplus
 }

@@ -98,8 +98,8 @@ struct Extractor::State {
   void RankByDistinctness() {
     trial_descriptors.resize(features.size() * kDescriptorSize);
     Describe(features.data(), features.size(), trial_descriptors.data(), nullptr);
-    const DescriptorSet all{static_cast<int>(features.size()), trial_descriptors.data(), nullptr, nullptr};
-    search.Run(all, all, {}, Side::kFirst, neighbours);
+    const DescriptorSet all{static_cast<int>(features.size()), trial_descriptors.data()};
+    search.Run(all, all, Metric::kEuclidean, neighbours);
     for (int i = 0; i < all.count; ++i) {
       features[i].rank = math::DistinctiveRank(features[i].rank, neighbours[i].second);  // the best is itself
     }

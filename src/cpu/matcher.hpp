@@ -1,25 +1,30 @@
-// Brute-force matching on the CPU.
+// Matching on the CPU. The sets' capacities are their counts, and either may be 0.
 #pragma once
 
-#include <memory>
+#include <vector>
 
+#include "cpu/nearest.hpp"
 #include "math/arrays.hpp"
+#include "math/gate.hpp"
 #include "math/match_rule.hpp"
 
 namespace cudasift::cpu {
 
 class Matcher {
  public:
-  explicit Matcher(int threads);
-  ~Matcher();
+  explicit Matcher(int threads) : threads_(threads), search_(threads) {}
 
-  // Either set may be empty.
-  void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
-             const math::Gate& gate, const math::MatchArrays& out);
+  void Match(const math::PairArrays& pair, const math::MatchRule& rule);
+  void Match(const std::vector<math::PairArrays>& pairs, const math::MatchRule& rule);
+  void MatchGuided(const math::PairArrays& pair, const math::MatchRule& rule, const math::Gate& gate);
+  void MatchKnn(const math::PairArrays& pair, int k);  // the second set has k or more
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  int threads_;
+  NearestSearch search_;
+  std::vector<Neighbours> forward_;
+  std::vector<int> candidates_;  // the features of b that a match leads to, in rising order
+  std::vector<Neighbours> backward_;
 };
 
 }  // namespace cudasift::cpu

@@ -1,85 +1,134 @@
-// Neighbours -> matches, in the order of the rows. A thread owns a row. A block publishes how many matches it
-// has, and waits for the counts of the blocks before it, which have all started.
+// Neighbours -> matches, in the order of the rows. A thread owns a row, and the grid's y is the pair.
+#include <algorithm>
+
 #include "device/match.hpp"
 #include "device/warp.cuh"
 
 namespace cudasift::device {
 namespace {
 
-constexpr int kThreads = 128;
-constexpr int kWarps = kThreads / kWarp;
+constexpr int kWarps = kBlockRows / kWarp;
 
 struct Job {
-  Search search;
+  Choice choices[kLaunchPairs];
   math::MatchRule rule;
-  math::MatchArrays out;
 };
 
-int Blocks(int rows) { return math::DivideUp(math::Max(rows, 1), kThreads); }
+__device__ __forceinline__ int Row() { return static_cast<int>(blockIdx.x * kBlockRows + threadIdx.x); }
 
-// Waits for a word from each earlier block. Returns the part of their sum that this thread has collected.
-__device__ __forceinline__ unsigned AwaitEarlier(const Stamped& stamped, const unsigned long long* words) {
+// The list's order follows the threads' arrival, but no result does: each row remembers its slot.
+__global__ void __launch_bounds__(kBlockRows) ListRows(const __grid_constant__ Job job) {
+  const Choice& choice = job.choices[blockIdx.y];
+  const int rows = *choice.rows;  // these are older than the search
+  const int columns = *choice.columns;
+  FollowPreviousKernel();
+  if (Row() >= rows) return;
+  const math::Neighbours found = choice.forward.Of(Row());
+  choice.forward.entries[Row()] = found;
+  const bool passes = math::Passes(job.rule, found);
+  int slot = found.index;
+  if (2 * columns <= rows) {  // the list would repeat them, so each column is a candidate once
+    if (Row() < columns) choice.picks[Row()] = Row();
+    if (Row() == 0) choice.counters->candidates = columns;
+  } else if (passes) {
+    slot = atomicAdd(&choice.counters->candidates, 1);
+    choice.picks[slot] = found.index;
+  }
+  choice.slots[Row()] = passes ? slot : -1;
+}
+
+__device__ __forceinline__ bool IsMatch(const Choice& choice, const math::MatchRule& rule,
+                                        math::Neighbours& found) {
+  if (choice.slots != nullptr) {
+    const int slot = choice.slots[Row()];
+    found = choice.forward.entries[Row()];
+    return slot >= 0 && math::Confirms(rule, choice.backward.Of(slot), Row());
+  }
+  found = choice.forward.Of(Row());
+  return math::Passes(rule, found) &&
+         (!rule.mutual || math::Confirms(rule, choice.backward.Of(found.index), Row()));
+}
+
+// Waits for the count of each earlier block; they have all started. Returns this thread's share of the sum.
+__device__ __forceinline__ unsigned LookBack(const volatile int* block_matches) {
   unsigned sum = 0;
-  for (unsigned block = threadIdx.x; block < blockIdx.x; block += kThreads) {
-    unsigned long long word = 0;
-    do {
-      word = *static_cast<const volatile unsigned long long*>(words + block);
-    } while (word >> Stamped::kValueBits != stamped.stamp);
-    sum += static_cast<unsigned>(word);
+  for (unsigned block = threadIdx.x; block < blockIdx.x; block += kBlockRows) {
+    int published = 0;
+    while (published == 0) published = block_matches[block];
+    sum += published - 1;
   }
   return sum;
 }
 
-__global__ void __launch_bounds__(kThreads) ChooseRows(const __grid_constant__ Job job) {
+// The last block to finish writes the count. The host polls it as the sign that all is written, which reaches
+// it before an event would. So the fence before it has system scope.
+__device__ __forceinline__ void Finish(PairCounters& counters, const math::SummaryOut& summary, int blocks,
+                                       int matches) {
+  __threadfence();
+  const unsigned long long own = 1ULL << 32 | static_cast<unsigned>(matches);
+  const unsigned long long all = atomicAdd(&counters.finished, own) + own;
+  if (all >> 32 != blocks) return;
+  const int total = static_cast<int>(all & UINT32_MAX);
+  summary.resident->rows = total;
+  __threadfence_system();
+  *static_cast<volatile int*>(&summary.host->rows) = total;
+}
+
+// Stream compaction in one pass: a match's place is an exclusive prefix sum over lanes, warps and blocks.
+__global__ void __launch_bounds__(kBlockRows) ChooseRows(const __grid_constant__ Job job) {
   __shared__ int in_warp[kWarps];
   __shared__ int in_earlier_blocks[kWarps];
-  const Search& search = job.search;
-  const int rows = search.a.summary.resident->rows;  // older than the search
+  const Choice& choice = job.choices[blockIdx.y];
+  const int rows = *choice.rows;  // older than the search
   FollowPreviousKernel();
-  const int row = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  const int warp = static_cast<int>(threadIdx.x) / kWarp;
-  const bool real = row < rows;
-  const Neighbours found = real ? search.Of(row) : Neighbours{};
-  bool kept = real && math::Passes(job.rule, found.best, found.second);
-  if (kept && job.rule.mutual)
-    kept = search.stamped.words[found.index] == search.stamped.Word(found.best, row);
+  const int blocks = RowBlocks(choice.forward.capacity);
+  if (blockIdx.x >= blocks) return;
+  math::Neighbours found;
+  const bool kept = Row() < rows && IsMatch(choice, job.rule, found);
 
+  const int warp = static_cast<int>(threadIdx.x) / kWarp;
   const unsigned ballot = __ballot_sync(kAllLanes, kept);
   if (Lane() == 0) in_warp[warp] = __popc(ballot);
   const int count = __syncthreads_count(kept);
-  unsigned long long* counts = search.stamped.words + search.b.capacity;
-  if (threadIdx.x == 0) atomicExch(&counts[blockIdx.x], search.stamped.Word(0, count));
-  const unsigned earlier = WarpSum(AwaitEarlier(search.stamped, counts));
+  if (threadIdx.x == 0) atomicExch(choice.counters->BlockMatches() + blockIdx.x, count + 1);
+  const unsigned earlier = WarpSum(LookBack(choice.counters->BlockMatches()));
   if (Lane() == 0) in_earlier_blocks[warp] = static_cast<int>(earlier);
   __syncthreads();
 
   int place = __popc(ballot & ((1U << Lane()) - 1));
   for (int i = 0; i < kWarps; ++i) place += in_earlier_blocks[i] + (i < warp ? in_warp[i] : 0);
   if (kept) {
-    job.out.pairs[place] = {row, found.index};
-    job.out.distances[place] = math::UnitDistance(found.best);
+    choice.out.pairs[place] = {Row(), found.index};
+    choice.out.distances[place] = math::UnitDistance(job.rule.metric, found.best);
   }
-  const bool last = blockIdx.x == gridDim.x - 1;
-  if (last && threadIdx.x == 0) job.out.summary.resident->rows = place + count;
-
-  // The host takes the count as the sign that all is written, which reaches it before an event would.
   __syncthreads();
-  unsigned long long* written = counts + gridDim.x;
-  if (last) {
-    AwaitEarlier(search.stamped, written);
-    __syncthreads();
+  if (threadIdx.x == 0) Finish(*choice.counters, choice.out.summary, blocks, count);
+}
+
+struct AppendJob {
+  Search search;
+  math::Neighbours* floors;
+  int rank;
+  int k;
+  math::MatchArrays out;
+};
+
+__global__ void __launch_bounds__(kBlockRows) AppendRows(const __grid_constant__ AppendJob job) {
+  FollowPreviousKernel();
+  const int rows = *job.search.rows.count;
+  const bool real = Row() < rows;
+  if (real) {
+    const math::Neighbours found = job.floors[Row()] = job.search.found.Of(Row());
+    job.out.pairs[Row() * job.k + job.rank] = {Row(), found.index};
+    job.out.distances[Row() * job.k + job.rank] = math::UnitDistance(Metric::kEuclidean, found.best);
   }
-  if (threadIdx.x != 0) return;
-  __threadfence();
-  if (last) {
-    *static_cast<volatile int*>(&job.out.summary.host->rows) = place + count;
-  } else {
-    atomicExch(&written[blockIdx.x], search.stamped.Word(0, 0));
-  }
+  if (job.rank < job.k - 1) return;
+  const int count = __syncthreads_count(real) * job.k;
+  if (threadIdx.x == 0) Finish(*job.search.counters, job.out.summary, static_cast<int>(gridDim.x), count);
 }
 
 // A warp owns a feature.
-__global__ void __launch_bounds__(kThreads) SumSquares(const math::FeatureArrays features) {
+__global__ void __launch_bounds__(kBlockRows) SumSquares(const math::FeatureArrays features) {
   const std::size_t row = blockIdx.x * kWarps + threadIdx.x / kWarp;
   if (row >= features.capacity) return;
   const unsigned bytes = reinterpret_cast<const unsigned*>(features.descriptors)[row * kWarp + Lane()];
@@ -87,16 +136,33 @@ __global__ void __launch_bounds__(kThreads) SumSquares(const math::FeatureArrays
   if (Lane() == 0) features.norms[row] = norm;
 }
 
+Kernel OverPairs(const char* name, void (*function)(Job), const Choice* choices, int count,
+                 const math::MatchRule& rule) {
+  Job job{{}, rule};
+  std::copy_n(choices, count, job.choices);
+  int rows = 0;
+  for (int i = 0; i < count; ++i) rows = std::max(rows, choices[i].forward.capacity);
+  return {name, function, dim3(RowBlocks(rows), count), kBlockRows, job};
+}
+
 }  // namespace
 
-std::size_t Search::WordCount() const { return b.capacity + 2 * Blocks(a.capacity); }
+Kernel ListCandidates(const Choice* choices, int count, const math::MatchRule& rule) {
+  return OverPairs("list candidates", ListRows, choices, count, rule);
+}
 
-Kernel ChooseMatches(const Search& search, const math::MatchRule& rule, const math::MatchArrays& out) {
-  return {"choose matches", ChooseRows, dim3(Blocks(search.a.capacity)), kThreads, Job{search, rule, out}};
+Kernel ChooseMatches(const Choice* choices, int count, const math::MatchRule& rule) {
+  return OverPairs("choose matches", ChooseRows, choices, count, rule);
+}
+
+Kernel AppendNeighbours(const Search& search, math::Neighbours* floors, int rank, int k,
+                        const math::MatchArrays& out) {
+  return {"append neighbours", AppendRows, dim3(RowBlocks(search.found.capacity)), kBlockRows,
+          AppendJob{search, floors, rank, k, out}};
 }
 
 Kernel MeasureNorms(const math::FeatureArrays& features) {
-  return {"norms", SumSquares, dim3(features.capacity / kWarps + 1), kThreads, features};
+  return {"norms", SumSquares, dim3(features.capacity / kWarps + 1), kBlockRows, features};
 }
 
 }  // namespace cudasift::device

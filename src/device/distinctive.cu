@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kThreads) RankAgain(const __grid_constant__ Jo
   const int row = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
   if (row >= job.trial.features.summary.resident->rows) return;
   float& rank = job.trial.features.keypoints[row].rank;
-  job.trial.ranks[row] = rank = math::DistinctiveRank(rank, job.search.Of(row).second);
+  job.trial.ranks[row] = rank = math::DistinctiveRank(rank, job.search.found.Of(row).second);
 }
 
 // A warp owns a feature, and counts those that come before it. That is less work than their search was.

@@ -1,4 +1,12 @@
 // Matching on the GPU: a search for the nearest neighbours, and the choice of the matches among them.
+//
+//   one way           search -> choose
+//   mutual, small     search, both ways in one launch -> choose
+//   mutual, large     search -> list the candidates -> search back from them alone -> choose
+//   guided            sort into a grid -> search the cells, both ways -> choose
+//   k nearest         k times: search past the last neighbour -> append
+//
+// Every kernel begins with FollowPreviousKernel. The first of a chain must not be launched early.
 #pragma once
 
 #include <cstddef>
@@ -6,73 +14,141 @@
 
 #include "device/kernel.hpp"
 #include "math/arrays.hpp"
+#include "math/gate.hpp"
 #include "math/match_rule.hpp"
 
 namespace cudasift::device {
 
-// Squared distances, or math::kNoDistance.
-struct alignas(16) Neighbours {
-  std::uint32_t best;
-  std::uint32_t second;
-  int index;  // of the best; among equals the lowest
+inline constexpr int kBlockRows = 256;  // and the threads of a block
+inline constexpr int kTileColumns = 128;
+inline constexpr int kLaunchPairs = 16;  // so many fit in a kernel's arguments
 
-  // `later` is from other features.
-  CUDASIFT_HD void Merge(const Neighbours& later) {
-    second = math::Min(math::Min(second, later.second), math::Max(best, later.best));
-    if (later.best < best || (later.best == best && later.index < index)) index = later.index;
-    best = math::Min(best, later.best);
-  }
-};
+CUDASIFT_HD int RowBlocks(int rows) { return math::DivideUp(math::Max(rows, 1), kBlockRows); }
 
-// Words that later searches write again without clearing them. Each search stamps its words with a number
-// below all earlier ones, so that they win every minimum. All bits start as 1, and so they must again when
-// the stamps run out.
-struct Stamped {
-  static constexpr int kRowBits = 22;
-  static constexpr int kValueBits = kRowBits + 23;
-  static constexpr unsigned kBlank = (1U << (64 - kValueBits)) - 1;
+// wgmma where the build has it. CUDASIFT_SMALL_TILES makes Hopper run the mma.sync of other GPUs.
+inline bool PrefersWgmma(const Hardware& hardware) { return hardware.shared_bytes > 100 * 1024; }
 
-  unsigned long long* words;
-  unsigned stamp;
+// What a search finds for each row. To fill the GPU, blocks share the columns out in parts.
+struct NeighbourTable {
+  static constexpr int kMostParts = 16;
 
-  [[nodiscard]] CUDASIFT_HD unsigned long long Word(std::uint32_t distance, int row) const {
-    return static_cast<unsigned long long>(stamp) << kValueBits |
-           static_cast<unsigned long long>(distance) << kRowBits | static_cast<unsigned>(row);
-  }
-};
+  // The number of parts with which so many blocks of rows end soonest.
+  static int BestParts(int row_blocks, int columns, const Hardware& hardware);
 
-// The features of `a` are the rows, and those of `b` the columns. The columns are shared out in parts.
-struct Search {
-  // `parts` is chosen, and the memory is left to the caller.
-  Search(const math::FeatureArrays& rows, const math::FeatureArrays& columns, const Hardware& hardware);
-
-  [[nodiscard]] std::size_t NeighbourCount() const { return static_cast<std::size_t>(parts) * a.capacity; }
-  [[nodiscard]] std::size_t WordCount() const;
+  [[nodiscard]] std::size_t Count() const { return static_cast<std::size_t>(parts) * capacity; }
 
   // Loads all parts before it merges any, to wait for memory once.
-  [[nodiscard]] CUDASIFT_HD Neighbours Of(int row) const {
-    Neighbours each[kMostParts];
+  [[nodiscard]] CUDASIFT_HD math::Neighbours Of(int row) const {
+    math::Neighbours each[kMostParts];
     for (int part = 0; part < kMostParts; ++part) {
-      each[part] = {math::kNoDistance, math::kNoDistance, 0};
-      if (part < parts) each[part] = neighbours[static_cast<std::size_t>(part) * a.capacity + row];
+      if (part < parts) each[part] = entries[static_cast<std::size_t>(part) * capacity + row];
     }
     for (int part = 1; part < kMostParts; ++part) each[0].Merge(each[part]);
     return each[0];
   }
 
-  static constexpr int kMostParts = 16;
-  math::FeatureArrays a;
-  math::FeatureArrays b;
+  math::Neighbours* entries;  // part after part
+  int capacity;
   int parts;
-  Neighbours* neighbours = nullptr;  // of each row, part after part
-  Stamped stamped = {};              // each column's nearest row, and then Choose's counts
 };
 
-// The columns' nearest rows are found only if `mutual`. Both kernels begin with FollowPreviousKernel.
-Kernel FindNeighbours(const Search& search, bool mutual, const math::Gate& gate);
-Kernel ChooseMatches(const Search& search, const math::MatchRule& rule, const math::MatchArrays& out);
+// What the later kernels of a pair count. Its first kernel clears them, so no state outlives a call.
+struct PairCounters {
+  unsigned long long finished;  // blocks of the choice in the high word, and their matches in the low one
+  int candidates;
+  int block_matches;  // plus 1 once known; the first of RowBlocks
+
+  static std::size_t Count(int rows) { return 1 + RowBlocks(rows) * sizeof(int) / sizeof(PairCounters); }
+
+  CUDASIFT_HD void Clear(unsigned row_block) {
+    if (row_block == 0) finished = candidates = 0;
+    BlockMatches()[row_block] = 0;
+  }
+  CUDASIFT_HD int* BlockMatches() { return &block_matches; }
+};
+
+struct DescriptorSet {
+  const std::uint8_t* descriptors;
+  const std::uint32_t* norms;  // null for Metric::kAngle
+  const int* count;
+};
+
+inline DescriptorSet SetOf(const math::FeatureArrays& features, Metric metric = Metric::kEuclidean) {
+  return {features.descriptors, metric == Metric::kEuclidean ? features.norms : nullptr,
+          &features.summary.resident->rows};
+}
+
+// For each of the rows, the nearest of the columns.
+struct Search {
+  // By Euclidean distance. The caller gives `found` its memory.
+  static Search Between(const math::FeatureArrays& rows, const math::FeatureArrays& columns,
+                        const Hardware& hardware) {
+    const int parts = NeighbourTable::BestParts(RowBlocks(rows.capacity), columns.capacity, hardware);
+    return {SetOf(rows), SetOf(columns), {nullptr, rows.capacity, parts}};
+  }
+
+  DescriptorSet rows;
+  DescriptorSet columns;
+  NeighbourTable found;
+  const int* picks = nullptr;                // which descriptors the rows are; null for the first ones
+  const math::Neighbours* floors = nullptr;  // for Keep::kNext
+  PairCounters* counters = nullptr;          // to be cleared
+};
+
+enum class Keep {
+  kBest,
+  kBestTwo,
+  kNext,  // the best of those that come after the row's floor, by cost and then by index
+};
+
+// Up to kLaunchPairs searches, with equal numbers of parts.
+Kernel FindNeighbours(const Search* searches, int count, Keep keep, const Hardware& hardware);
+
+// A pair's neighbours, and where its matches go.
+struct Choice {
+  const int* rows;  // the sets' counts
+  const int* columns;
+  NeighbourTable forward;
+  math::MatchArrays out;
+  PairCounters* counters = nullptr;
+  NeighbourTable backward = {};  // for a mutual rule
+  // Null if `backward` has all of the second set. Else it has the candidates: the features `picks`, of which
+  // number slots[row] is the nearest to a row that passes the rule.
+  int* picks = nullptr;
+  int* slots = nullptr;
+};
+
+// Each takes up to kLaunchPairs pairs. The first also merges the forward neighbours into their first part.
+Kernel ListCandidates(const Choice* choices, int count, const math::MatchRule& rule);
+Kernel ChooseMatches(const Choice* choices, int count, const math::MatchRule& rule);
+
+// Writes the neighbour that a search found as each row's match number `rank` of `k`, and as its floor.
+Kernel AppendNeighbours(const Search& search, math::Neighbours* floors, int rank, int k,
+                        const math::MatchArrays& out);
 
 // Fills in the squared lengths of the byte descriptors.
 Kernel MeasureNorms(const math::FeatureArrays& features);
+
+// Guided matching. The features of `b` are sorted into a grid, in slices that a block each can sort.
+struct GridSearch {
+  static constexpr int kSide = 64;  // in cells
+  static constexpr int kCells = kSide * kSide;
+  static int Slices(int columns) { return math::Clamp(math::DivideUp(columns, 2048), 1, 16); }
+
+  math::FeatureArrays a;
+  math::FeatureArrays b;
+  math::Gate gate;
+  math::MatchRule rule;
+  int slices;
+  math::UniformGrid* grid = nullptr;
+  int* cell_starts = nullptr;            // into `points`; kCells + 1 for each slice
+  math::GridPoint* points = nullptr;     // one for each of b
+  math::Neighbours* forward = nullptr;   // one for each of a
+  math::Neighbours* backward = nullptr;  // one for each of b
+  PairCounters* counters = nullptr;
+};
+
+Kernel SortIntoGrid(const GridSearch& search);
+Kernel SearchGrid(const GridSearch& search);
 
 }  // namespace cudasift::device

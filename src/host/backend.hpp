@@ -9,6 +9,7 @@
 #include "cudasift/extractor.hpp"
 #include "cudasift/geometry.hpp"
 #include "host/table.hpp"
+#include "math/gate.hpp"
 #include "math/match_rule.hpp"
 #include "math/recipe.hpp"
 
@@ -34,13 +35,23 @@ class ExtractBackend : public Backend {
   [[nodiscard]] virtual std::size_t ScratchBytes() const = 0;
 };
 
+// A pair of sets on the back end's device, and the table for its matches, which holds them as its inputs.
+struct MatchJob {
+  MatchJob(std::array<std::shared_ptr<Table>, 2> inputs, int rows, std::shared_ptr<Table> table);
+
+  math::PairArrays arrays;
+  std::shared_ptr<Table> out;
+};
+
 struct VerifyJob;  // see verify.hpp
 
 // The work goes behind whatever writes out.inputs.
 class MatchBackend : public Backend {
  public:
-  virtual void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
-                     const math::Gate& gate, Table& out) = 0;
+  virtual void Match(const MatchJob* jobs, int count,
+                     const math::MatchRule& rule) = 0;  // several are a batch
+  virtual void MatchGuided(const MatchJob& job, const math::MatchRule& rule, const math::Gate& gate) = 0;
+  virtual void MatchKnn(const MatchJob& job, int k) = 0;  // the second set has k or more
   virtual void Verify(const VerifyJob& job) = 0;
 };
 

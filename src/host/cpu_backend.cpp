@@ -56,9 +56,20 @@ class CpuMatcher final : public MatchBackend {
  public:
   explicit CpuMatcher(int threads) : threads_(threads), matcher_(threads) {}
 
-  void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
-             const math::Gate& gate, Table& out) override {
-    Guarded("matching", [&] { matcher_.Match(a, b, rule, gate, MatchArraysOf(out)); });
+  void Match(const MatchJob* jobs, int count, const math::MatchRule& rule) override {
+    Guarded("matching", [&] {
+      std::vector<math::PairArrays> pairs(count);
+      for (int i = 0; i < count; ++i) pairs[i] = jobs[i].arrays;
+      matcher_.Match(pairs, rule);
+    });
+  }
+
+  void MatchGuided(const MatchJob& job, const math::MatchRule& rule, const math::Gate& gate) override {
+    Guarded("matching", [&] { matcher_.MatchGuided(job.arrays, rule, gate); });
+  }
+
+  void MatchKnn(const MatchJob& job, int k) override {
+    Guarded("matching", [&] { matcher_.MatchKnn(job.arrays, k); });
   }
 
   void Verify(const VerifyJob& job) override {

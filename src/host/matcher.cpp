@@ -1,4 +1,8 @@
+// Matcher's calls that match descriptors.
 #include "cudasift/matcher.hpp"
+
+#include <algorithm>
+#include <unordered_map>
 
 #include "cudasift/limits.hpp"
 #include "host/columns.hpp"
@@ -6,9 +10,21 @@
 #include "host/validate.hpp"
 
 namespace cudasift {
+namespace {
 
 using detail::Access;
 using detail::Table;
+
+// So many pairs' matches share an allocation on a GPU, which lives while any of them does.
+constexpr std::size_t kBatchPairs = 256;
+
+// Few rivals are left within a gate, so the ratio test alone would pass too much.
+math::MatchRule GuidedRule(MatchOptions options) {
+  if (options.max_distance == 0) options.max_distance = 0.7F;
+  return detail::Checked(options);
+}
+
+}  // namespace
 
 std::shared_ptr<Table> Matcher::State::Local(const Features& features) const {
   if (!features.HasDescriptors() && features.Size() > 0) {
@@ -17,16 +33,18 @@ std::shared_ptr<Table> Matcher::State::Local(const Features& features) const {
   return Access::TableOf(features.To(device));
 }
 
-Matches Matcher::State::Match(const Features& first, const Features& second, const math::MatchRule& rule,
-                              const math::Gate& gate) {
-  auto a = Local(first);
-  auto b = Local(second);
-  const math::FeatureArrays rows = detail::FeatureArraysOf(*a, a->MostRows());
-  const math::FeatureArrays columns = detail::FeatureArraysOf(*b, b->MostRows());
-  auto table = pool.Acquire(detail::MatchShape(rows.capacity));
-  table->inputs = {std::move(a), std::move(b)};
-  backend->Match(rows, columns, rule, gate, *table);
-  return Access::Wrap<Matches>(std::move(table));
+detail::MatchJob Matcher::State::NewMatches(const Features& a, const Features& b, int each) {
+  std::array inputs = {Local(a), Local(b)};
+  const int rows = inputs[0]->MostRows();
+  return {std::move(inputs), rows, pool.Acquire(detail::MatchShape(rows * each))};
+}
+
+detail::MatchJob::MatchJob(std::array<std::shared_ptr<Table>, 2> inputs, int rows,
+                           std::shared_ptr<Table> table)
+    : arrays{FeatureArraysOf(*inputs[0], rows), FeatureArraysOf(*inputs[1], inputs[1]->MostRows()),
+             MatchArraysOf(*table)},
+      out(std::move(table)) {
+  out->inputs = std::move(inputs);
 }
 
 Matcher::Matcher(Device device) : state_(std::make_unique<State>(device)) {}
@@ -35,24 +53,72 @@ Matcher& Matcher::operator=(Matcher&&) noexcept = default;
 Matcher::~Matcher() = default;
 
 Matches Matcher::Match(const Features& a, const Features& b, const MatchOptions& options) {
-  return state_->Match(a, b, detail::Checked(options), {});
+  const math::MatchRule rule = detail::Checked(options);
+  detail::MatchJob job = state_->NewMatches(a, b);
+  state_->backend->Match(&job, 1, rule);
+  return Access::Wrap<Matches>(std::move(job.out));
 }
 
 std::vector<Matches> Matcher::Match(const std::vector<std::pair<Features, Features>>& pairs,
                                     const MatchOptions& options) {
   detail::RequireCount("the number of pairs", static_cast<std::ptrdiff_t>(pairs.size()), kMaxBatch);
   const math::MatchRule rule = detail::Checked(options);
+  if (pairs.size() == 1) return {Match(pairs[0].first, pairs[0].second, options)};
+  std::unordered_map<const Table*, std::shared_ptr<Table>> copies;  // a set in many pairs is copied once
+  const auto local = [&](const Features& features) {
+    std::shared_ptr<Table>& copy = copies[Access::TableOf(features).get()];
+    if (!copy) copy = state_->Local(features);
+    return copy;
+  };
+
   std::vector<Matches> matches;
   matches.reserve(pairs.size());
-  for (const auto& [a, b] : pairs) matches.push_back(state_->Match(a, b, rule, {}));
+  for (std::size_t first = 0; first < pairs.size(); first += kBatchPairs) {
+    std::vector<std::array<std::shared_ptr<Table>, 2>> inputs;
+    std::vector<int> rows;
+    std::vector<detail::TableShape> shapes;
+    for (std::size_t i = first; i < std::min(first + kBatchPairs, pairs.size()); ++i) {
+      inputs.push_back({local(pairs[i].first), local(pairs[i].second)});
+      rows.push_back(inputs.back()[0]->MostRows());
+      shapes.push_back(detail::MatchShape(rows.back()));
+    }
+    std::vector<detail::MatchJob> jobs;
+    for (std::shared_ptr<Table>& table : state_->pool.AcquireBatch(shapes))
+      jobs.emplace_back(std::move(inputs[jobs.size()]), rows[jobs.size()], std::move(table));
+    state_->backend->Match(jobs.data(), static_cast<int>(jobs.size()), rule);
+    for (detail::MatchJob& job : jobs) matches.push_back(Access::Wrap<Matches>(std::move(job.out)));
+  }
   return matches;
 }
 
 Matches Matcher::MatchGuided(const Features& a, const Features& b, const Guide& guide,
                              const MatchOptions& options) {
-  MatchOptions filled = options;
-  if (filled.max_distance == 0) filled.max_distance = 0.7F;
-  return state_->Match(a, b, detail::Checked(filled), detail::Checked(guide));
+  const math::MatchRule rule = GuidedRule(options);
+  const math::Gate gate = detail::Checked(guide);
+  detail::MatchJob job = state_->NewMatches(a, b);
+  state_->backend->MatchGuided(job, rule, gate);
+  return Access::Wrap<Matches>(std::move(job.out));
+}
+
+Matches Matcher::MatchNear(const Features& a, const Features& b, const SearchWindow& window,
+                           const MatchOptions& options) {
+  const math::MatchRule rule = GuidedRule(options);
+  const math::Gate gate = detail::Checked(window);
+  if (gate.predicted_xy != nullptr) a.Wait();  // for the number of predictions
+  detail::MatchJob job = state_->NewMatches(a, b);
+  state_->backend->MatchGuided(job, rule, gate);
+  return Access::Wrap<Matches>(std::move(job.out));
+}
+
+Matches Matcher::MatchKnn(const Features& a, const Features& b, int k) {
+  detail::RequireRange("k", k, 1, INT32_MAX);
+  detail::RequireCount("k", k, kMaxNeighbours);
+  k = std::min(k, b.Size());
+  detail::RequireCount("the number of features times k", std::ptrdiff_t{a.Size()} * k, kMaxFeatures);
+  if (k == 0) return Match(a, b);
+  detail::MatchJob job = state_->NewMatches(a, b, k);
+  state_->backend->MatchKnn(job, k);
+  return Access::Wrap<Matches>(std::move(job.out));
 }
 
 void Matcher::SetStream(Stream stream) { state_->backend->SetStream(stream); }

@@ -17,8 +17,8 @@ struct Matcher::State {
   // The features on this device. Rejects those that cannot be matched.
   [[nodiscard]] std::shared_ptr<detail::Table> Local(const Features& features) const;
 
-  Matches Match(const Features& first, const Features& second, const math::MatchRule& rule,
-                const math::Gate& gate);
+  // With room for `each` matches a feature.
+  detail::MatchJob NewMatches(const Features& a, const Features& b, int each = 1);
 
   Device device;
   std::unique_ptr<detail::MatchBackend> backend;

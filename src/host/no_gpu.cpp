@@ -2,6 +2,7 @@
 #include "cudasift/error.hpp"
 #include "host/backend.hpp"
 #include "host/fetch_rows.hpp"
+#include "host/signature_store.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -29,6 +30,7 @@ std::vector<std::shared_ptr<detail::Table>> MakeSlices(detail::TablePool& /*pool
 }
 void ComputeNorms(detail::Table& /*features*/, Stream /*stream*/) { Refuse(); }
 std::unique_ptr<detail::MatchBackend> MakeMatcher(Device /*device*/) { Refuse(); }
+std::unique_ptr<detail::SignatureStore> MakeSignatureStore(Device /*device*/) { Refuse(); }
 std::unique_ptr<detail::ExtractBackend> MakeExtractor(const math::Recipe& /*recipe*/, Device /*device*/) {
   Refuse();
 }

@@ -139,17 +139,32 @@ RansacOptions Checked(const RansacOptions& options, Model model) {
 math::MatchRule Checked(const MatchOptions& options) {
   RequireRange("ratio", options.ratio, 0, 1);
   RequireRange("max_distance", options.max_distance, 0, kLargestFloat);
+  RequireEnum("metric", options.metric, Metric::kAngle);
   RequireZeros("MatchOptions", options.reserved);
-  double limit = math::kNoDistance - 1;
-  if (options.max_distance > 0) limit = std::min(limit, std::pow(512.0 * options.max_distance, 2));
-  return {std::pow(double{options.ratio}, 2), static_cast<std::uint32_t>(limit), options.mutual};
+  return {options.metric, options.ratio, options.max_distance, options.mutual || options.two_way_ratio,
+          options.two_way_ratio && options.ratio > 0};
+}
+
+math::Gate Checked(const SearchWindow& window) {
+  constexpr double kFarthest = 1e6;  // in pixels
+  if (window.radius == 0) Reject("the window's radius must be over 0");
+  RequireRange("the window's radius", window.radius, 0, kFarthest);
+  RequireRange("min_disparity", window.min_disparity, -kFarthest, kFarthest);
+  RequireRange("max_disparity", window.max_disparity, window.min_disparity, kFarthest);
+  RequireZeros("SearchWindow", window.reserved);
+  const double middle = (double{window.min_disparity} + window.max_disparity) / 2;
+  return {Model::kHomography,
+          {1, 0, -middle, 0, 1, 0, 0, 0, 1},
+          window.radius,
+          (window.max_disparity - window.min_disparity) / 2,
+          window.predicted_xy};
 }
 
 math::Gate Checked(const Guide& guide) {
   RequireEnum("the guide's model", guide.model, Model::kFundamental);
   RequireRange("the guide's threshold", guide.threshold, 0, kMaxSide);
   RequireZeros("Guide", guide.reserved);
-  math::Gate gate{true, guide.model, {}, guide.threshold};
+  math::Gate gate{guide.model, {}, guide.threshold};
   if (guide.threshold == 0) gate.threshold = guide.model == Model::kHomography ? 3 : 1.5F;
   for (const double element : guide.matrix)
     RequireRange("an element of the guide's matrix", element, -1e100, 1e100);

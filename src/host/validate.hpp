@@ -10,6 +10,7 @@
 #include "cudasift/matches.hpp"
 #include "cudasift/options.hpp"
 #include "cudasift/split.hpp"
+#include "math/gate.hpp"
 #include "math/match_rule.hpp"
 
 namespace cudasift::detail {
@@ -34,6 +35,7 @@ ImageView Checked(const ImageView& image, const Options& options);
 RansacOptions Checked(const RansacOptions& options, Model model);
 math::MatchRule Checked(const MatchOptions& options);
 math::Gate Checked(const Guide& guide);
+math::Gate Checked(const SearchWindow& window);
 void CheckSplit(const SplitOptions& split);
 void CheckKeypoints(const Keypoint* keypoints, int count);
 

@@ -38,6 +38,12 @@ struct MatchArrays {
   float* distances;
 };
 
+struct PairArrays {
+  FeatureArrays a;
+  FeatureArrays b;
+  MatchArrays out;
+};
+
 // Pair i joins the point at a + stride x pairs[i].a to that at b + stride x pairs[i].b, each as x then y.
 struct PointPairs {
   const float* a;

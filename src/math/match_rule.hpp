@@ -1,60 +1,66 @@
-// Which nearest neighbours become matches. Distances are squared integers, so all devices agree on them.
+// Which nearest neighbours become matches. Descriptors are compared by an integer cost, so all devices agree:
+// the squared Euclidean distance or, for Metric::kAngle, kLargestDot less the dot product.
 #pragma once
 
 #include "cudasift/features.hpp"
-#include "cudasift/geometry.hpp"
+#include "cudasift/matches.hpp"
 #include "math/common.hpp"
 
 namespace cudasift::math {
 
-// Stands for a neighbour that does not exist. It is over 128 x 255^2, the largest real distance.
+inline constexpr std::uint32_t kLargestDot = kDescriptorSize * 255 * 255;  // and the largest cost
+
+// The cost of a neighbour that does not exist.
 inline constexpr std::uint32_t kNoDistance = (1U << 23U) - 1;
 
+// A feature's top-2. The first two fields, read as one little-endian word, order by cost and then by index.
+struct alignas(16) Neighbours {
+  int index = 0;  // of the best; among equals the lowest
+  std::uint32_t best = kNoDistance;
+  std::uint32_t second = kNoDistance;
+
+  // `other` is from other candidates.
+  CUDASIFT_HD void Merge(const Neighbours& other) {
+    second = Min(Min(second, other.second), Max(best, other.best));
+    if (other.best < best || (other.best == best && other.index < index)) index = other.index;
+    best = Min(best, other.best);
+  }
+};
+
 struct MatchRule {
-  double ratio_squared;        // 0 skips the test
-  std::uint32_t max_distance;  // under kNoDistance
+  Metric metric;
+  float ratio;         // 0 skips the test
+  float max_distance;  // 0 for no limit
   bool mutual;
+  bool two_way_ratio;  // only with `mutual` and a ratio
 };
 
-// A lone candidate passes the ratio test.
-CUDASIFT_HD bool Passes(const MatchRule& rule, std::uint32_t best, std::uint32_t second) {
-  if (best > rule.max_distance) return false;
-  return rule.ratio_squared == 0 || second == kNoDistance || best < rule.ratio_squared * second;
+// As Matches::Distances has it. The arc cosine is rounded from double precision, since the float versions
+// differ between devices.
+CUDASIFT_HD float UnitDistance(Metric metric, std::uint32_t cost) {
+  if (metric == Metric::kEuclidean) return sqrtf(static_cast<float>(cost)) / 512;
+  const double cosine = static_cast<double>(kLargestDot - Min(cost, kLargestDot)) / (512 * 512);
+  return static_cast<float>(acos(Min(cosine, 1.0)));
 }
 
-// As Matches::Distances has it.
-CUDASIFT_HD float UnitDistance(std::uint32_t squared) { return sqrtf(static_cast<float>(squared)) / 512; }
-
-// Guided matching. A pair that the gate shuts out does not exist, for either side's search.
-struct Gate {
-  bool enabled;
-  Model model;
-  double matrix[9];
-  float threshold;
-};
-
-// Where a point of the first image may match: around (p, q), or along the line p x + q y + r = 0, whose
-// normal has unit length. It is not finite where the model is degenerate, and then admits nothing.
-struct Locus {
-  float p;
-  float q;
-  float r;
-};
-
-CUDASIFT_HD Locus MakeLocus(const Gate& gate, float x, float y) {
-  const double* m = gate.matrix;
-  const double p = fma(m[0], double{x}, fma(m[1], double{y}, m[2]));
-  const double q = fma(m[3], double{x}, fma(m[4], double{y}, m[5]));
-  const double r = fma(m[6], double{x}, fma(m[7], double{y}, m[8]));
-  const double divisor = gate.model == Model::kHomography ? r : sqrt(fma(p, p, q * q));
-  return {static_cast<float>(p / divisor), static_cast<float>(q / divisor), static_cast<float>(r / divisor)};
+// The distance limit, and the ratio test of Lowe, "Distinctive image features from scale-invariant keypoints"
+// (2004), section 7.1. Under the Euclidean metric a lone candidate passes that.
+CUDASIFT_HD bool Passes(const MatchRule& rule, const Neighbours& found) {
+  if (rule.metric == Metric::kAngle) {
+    if (found.best >= kLargestDot) return false;
+    const float angle = UnitDistance(rule.metric, found.best);
+    if (rule.max_distance > 0 && angle > rule.max_distance) return false;
+    return rule.ratio == 0 || angle < rule.ratio * UnitDistance(rule.metric, found.second);
+  }
+  const double limit = 512.0 * rule.max_distance;
+  if (found.best == kNoDistance || (limit > 0 && found.best > limit * limit)) return false;
+  const double ratio = rule.ratio;
+  return ratio == 0 || found.second == kNoDistance || found.best < ratio * ratio * found.second;
 }
 
-CUDASIFT_HD bool Admits(Model model, float threshold, const Locus& locus, float x, float y) {
-  if (model == Model::kFundamental) return fabsf(fmaf(locus.p, x, fmaf(locus.q, y, locus.r))) <= threshold;
-  const float dx = x - locus.p;
-  const float dy = y - locus.q;
-  return fmaf(dx, dx, dy * dy) <= threshold * threshold;
+// The cross-check: `backward` is what the nearest neighbour of `feature` finds in turn.
+CUDASIFT_HD bool Confirms(const MatchRule& rule, const Neighbours& backward, int feature) {
+  return backward.index == feature && (!rule.two_way_ratio || Passes(rule, backward));
 }
 
 }  // namespace cudasift::math

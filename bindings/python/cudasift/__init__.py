@@ -21,6 +21,7 @@ from ._options import Options
 from ._range import auto_range
 from ._results import Geometry, Matches
 from ._shortcuts import extract, find_fundamental, find_homography, match
+from ._similarity import SimilarityIndex, signature
 
 __version__ = _core.version()
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Matcher",
     "Matches",
     "Options",
+    "SimilarityIndex",
     "auto_range",
     "draw_matches",
     "extract",
@@ -43,5 +45,6 @@ __all__ = [
     "match",
     "opencv",
     "query_device",
+    "signature",
     "why_no_gpu",
 ]

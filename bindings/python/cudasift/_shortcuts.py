@@ -9,7 +9,7 @@ from ._arrays import Array
 from ._extractor import Extractor
 from ._features import Features
 from ._image import Image
-from ._matcher import Matcher, Model
+from ._matcher import Matcher, Metric, Model
 from ._options import Options, Preset
 from ._results import Matrix
 
@@ -57,11 +57,21 @@ def match(
     ratio: float = 0.8,
     max_distance: float = 0,
     mutual: bool = True,
+    metric: Metric = "euclidean",
+    two_way_ratio: bool = False,
     device: _devices.DeviceLike = "auto",
 ) -> Array:
     """M x 2 int32 indices into `a` and `b`. Matcher.match explains the options."""
     matcher = _kept.matcher(device=_near(a._core.gpu() if isinstance(a, Features) else -1, device))
-    return matcher.match(a, b, ratio=ratio, max_distance=max_distance, mutual=mutual).pairs
+    return matcher.match(
+        a,
+        b,
+        ratio=ratio,
+        max_distance=max_distance,
+        mutual=mutual,
+        metric=metric,
+        two_way_ratio=two_way_ratio,
+    ).pairs
 
 
 def _find(

@@ -2,30 +2,15 @@
 
 #include <cstdint>
 
+#include "host/gpu/carver.hpp"
+
 namespace cudasift::gpu {
 namespace {
 
-constexpr std::size_t kTextureAlignment = 512;
 constexpr int kPitchAlignment = 32;  // floats
 
 // Photos have about one candidate in 100 pixels, and noise one in 50.
 constexpr int kPixelsACandidate = 16;
-
-class Carver {
- public:
-  explicit Carver(std::byte* arena) : start_(reinterpret_cast<std::uintptr_t>(arena)) {}
-
-  template <class T>
-  void Take(T*& pointer, std::size_t count) {
-    pointer = reinterpret_cast<T*>(start_ + used_);
-    used_ += math::RoundUp(count * sizeof(T), kTextureAlignment);
-  }
-  [[nodiscard]] std::size_t Used() const { return used_; }
-
- private:
-  std::uintptr_t start_;
-  std::size_t used_ = 0;
-};
 
 std::int64_t BasePixels(const math::PyramidShape& shape) {
   return std::int64_t{shape.width[0]} * shape.height[0];
@@ -86,8 +71,8 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
     carver.Take(features.descriptors, count * kDescriptorSize);
     carver.Take(features.norms, count);
     carver.Take(trial.ranks, count);
-    search.emplace(features, features, hardware);
-    carver.Take(search->neighbours, search->NeighbourCount());
+    search = device::Search::Between(features, features, hardware);
+    carver.Take(search->found.entries, search->found.Count());
   }
   list_bytes = carver.Used();
 }

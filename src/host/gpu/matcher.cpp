@@ -1,34 +1,37 @@
 // Matching and verification on a GPU.
-#include "device/match.hpp"
+#include <algorithm>
+#include <array>
+
 #include "host/backend.hpp"
-#include "host/columns.hpp"
+#include "host/gpu/match_queue.hpp"
 #include "host/gpu/table.hpp"
 #include "host/gpu/verifier.hpp"
 
 namespace cudasift::gpu {
 namespace {
 
-using device::Stamped;
-
-// Counts vary from pair to pair, so scratch memory grows in steps.
-std::size_t Roomy(std::size_t bytes) { return math::RoundUp<std::size_t>(bytes + 1, 1 << 20); }
-
 class GpuMatcher final : public detail::MatchBackend {
  public:
-  explicit GpuMatcher(int index) : index_(index), hardware_(device::QueryHardware()) {}
+  explicit GpuMatcher(int index) : index_(index), hardware_(device::QueryHardware()), queue_(hardware_) {}
 
-  void Match(const math::FeatureArrays& a, const math::FeatureArrays& b, const math::MatchRule& rule,
-             const math::Gate& gate, detail::Table& out) override {
-    Produce(out, [&] {
-      device::Search search(a, b, hardware_);
-      scratch_.Reserve(Roomy(search.NeighbourCount() * sizeof(device::Neighbours)));
-      search.neighbours = reinterpret_cast<device::Neighbours*>(scratch_.Data());
-      search.stamped = NextStamp(search.WordCount());
-      GpuTable::Of(out).AwaitCount();
-      device::FindNeighbours(search, rule.mutual, gate).Launch(stream_.Get());
-      device::ChooseMatches(search, rule, detail::MatchArraysOf(out))
-          .Launch(stream_.Get(), hardware_.starts_early);
+  void Match(const detail::MatchJob* jobs, int count, const math::MatchRule& rule) override {
+    Produce(jobs, count, [&] {
+      std::array<math::PairArrays, device::kLaunchPairs> pairs{};
+      for (int first = 0; first < count; first += device::kLaunchPairs) {
+        const int members = std::min(count - first, device::kLaunchPairs);
+        for (int i = 0; i < members; ++i) pairs.at(i) = jobs[first + i].arrays;
+        queue_.Match(pairs.data(), members, rule, stream_.Get());
+      }
     });
+  }
+
+  void MatchGuided(const detail::MatchJob& job, const math::MatchRule& rule,
+                   const math::Gate& gate) override {
+    Produce(&job, 1, [&] { queue_.MatchGuided(job.arrays, rule, gate, stream_.Get()); });
+  }
+
+  void MatchKnn(const detail::MatchJob& job, int k) override {
+    Produce(&job, 1, [&] { queue_.MatchKnn(job.arrays, k, stream_.Get()); });
   }
 
   void Verify(const detail::VerifyJob& job) override {
@@ -44,32 +47,23 @@ class GpuMatcher final : public detail::MatchBackend {
 
  private:
   template <class Work>
-  void Produce(detail::Table& out, const Work& work) {
+  void Produce(const detail::MatchJob* jobs, int count, const Work& work) {
     const OnDevice here(index_);
+    GpuTable& table = GpuTable::Of(*jobs->out);  // a batch has one
     stream_.Queue([&] {
-      for (const auto& input : out.inputs) {
-        if (input) input->OrderBefore(stream_.Get());
+      for (int i = 0; i < count; ++i) {
+        for (const auto& input : jobs[i].out->inputs) input->OrderBefore(stream_.Get());
       }
+      if (&table == jobs->out.get()) table.AwaitCount();
       work();
-      GpuTable::Of(out).MarkQueued(stream_.Get());
+      table.MarkQueued(stream_.Get());
     });
-  }
-
-  Stamped NextStamp(std::size_t words) {
-    if (words_.Reserve(Roomy(words * sizeof *Stamped().words))) stamp_ = 0;
-    if (stamp_ == 0) {
-      CUDASIFT_CHECK(cudaMemsetAsync(words_.Data(), 0xff, words_.Bytes(), stream_.Get()));
-      stamp_ = Stamped::kBlank;
-    }
-    return {reinterpret_cast<unsigned long long*>(words_.Data()), --stamp_};
   }
 
   int index_;
   device::Hardware hardware_;
   WorkStream stream_;
-  Buffer scratch_;
-  Buffer words_;
-  unsigned stamp_ = 0;
+  MatchQueue queue_;
   Verifier verifier_;
 };
 

@@ -48,7 +48,7 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
     visit("describe", Describing(DescribeStep::kOriented, trial));
   }
   if (!layout_.search) return;
-  visit("distinctive", device::FindNeighbours(*layout_.search, false, {}));
+  visit("distinctive", device::FindNeighbours(&*layout_.search, 1, device::Keep::kBestTwo, hardware_));
   visit("distinctive", device::RankByDistinctness(work, trial, *layout_.search));
   visit("distinctive", device::KeepDistinctive(work, trial, *layout_.search, options.max_features));
   visit("distinctive", Describing(DescribeStep::kGiven));

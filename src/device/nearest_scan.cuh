@@ -1,0 +1,228 @@
+// The inner loop of brute-force matching: a matrix product whose epilogue keeps each row's top-1 or top-2, so
+// that the costs never leave the registers.
+//
+// A thread owns a row, and a quad works on its four rows together. The columns pass through shared memory in
+// double-buffered tiles. Costs are compared as keys: |b|^2 - 2 a.b, which lacks the term that the whole row
+// shares, above the column's place in its tile. So one integer minimum also finds the first of equals.
+#pragma once
+
+#include <climits>
+
+#include "device/byte_products.cuh"
+#include "device/match.hpp"
+
+namespace cudasift::device {
+
+inline constexpr int kPlaceBits = 8;  // places count from 1; an earlier tile's key has 0, and wins a tie
+inline constexpr int kPlaceMask = (1 << kPlaceBits) - 1;
+inline constexpr int kNoKey = static_cast<int>(math::kNoDistance << kPlaceBits);
+
+struct ColumnTiles {
+  alignas(1024) SwizzledColumn descriptors[2][kTileColumns];
+  // Each column's key for a product of 0. Lane t reads those of 16 columns as one word: see KeySlot.
+  int4 keys[2][kTileColumns / 16][kQuad];
+};
+
+__device__ __forceinline__ int KeySlot(int column) {
+  return column / 16 * 16 + column % 8 / 2 * 4 + column % 16 / 8 * 2 + column % 2;
+}
+
+template <Keep kKeep, bool kWantsWgmma, int kThreads>
+class NearestScan {
+ public:
+  // Starts on the first of the columns' tiles `begin` to `end`. Without norms the metric is the angle.
+  __device__ __forceinline__ NearestScan(ColumnTiles& tiles, const std::uint8_t* columns,
+                                         const std::uint32_t* norms, int count, int begin, int end)
+      : tiles_(tiles), columns_(columns), norms_(norms), count_(count), begin_(begin), end_(end) {
+    if (begin < end) StartLoading(begin);
+  }
+
+  // The thread's row, or -1 for none.
+  __device__ __forceinline__ void LoadRow(const std::uint8_t* rows, const std::uint32_t* norms, int row) {
+    row_term_ = norms != nullptr && row >= 0 ? static_cast<int>(norms[row]) : math::kLargestDot;
+    LoadRowFragments(rows, row, fragments_);
+    Restart();
+  }
+
+  // For Keep::kNext.
+  __device__ __forceinline__ void SetFloor(const math::Neighbours& floor) {
+    floor_key_ = (static_cast<int>(floor.best) - row_term_) * (1 << kPlaceBits);
+    floor_index_ = floor.index;
+  }
+
+  // The whole block calls it. `after(tile)` follows each tile.
+  template <class After>
+  __device__ __forceinline__ void Run(const After& after) {
+    for (int tile = begin_; tile < end_; ++tile) {
+      if (threadIdx.x < kTileColumns) {
+        const int column = static_cast<int>(threadIdx.x);
+        reinterpret_cast<int*>(tiles_.keys[tile % 2])[KeySlot(column)] =
+            static_cast<int>(next_norm_ << kPlaceBits) + column + 1;
+      }
+      AwaitCopies();
+      if constexpr (kWgmma) PublishToWarpgroups();
+      __syncthreads();
+      if (tile + 1 < end_) StartLoading(tile + 1);
+      Compare(tile);
+      after(tile);
+    }
+  }
+
+  // What the thread's row has found since the last call. The whole warp calls it.
+  __device__ __forceinline__ math::Neighbours Finish() {
+#pragma unroll
+    for (int step = 2; step > 0; step /= 2) {  // a reduce-scatter over the quad
+      const bool upper = (Lane() & step) != 0;
+#pragma unroll
+      for (int i = 0; i < step; ++i) {
+        const auto swap = [&](int(&values)[kQuad]) {
+          const int low = values[i];
+          const int high = values[i + step];
+          values[i] = upper ? high : low;
+          return __shfl_xor_sync(kAllLanes, upper ? low : high, step);
+        };
+        const int best = swap(best_);
+        const int index = swap(index_);
+        if constexpr (kKeep == Keep::kBestTwo) {
+          const int second = swap(second_);
+          second_[i] = Min3(second_[i], second, max(best_[i], best));
+        }
+        if (best < best_[i] || (best == best_[i] && index < index_[i])) index_[i] = index;
+        best_[i] = min(best_[i], best);
+      }
+    }
+    const math::Neighbours found{index_[0], Cost(best_[0]), Cost(second_[0])};
+    Restart();
+    return found;
+  }
+
+ private:
+  static constexpr bool kWgmma = kWantsWgmma && kHasWgmma;
+
+  __device__ __forceinline__ void Restart() {
+#pragma unroll
+    for (int i = 0; i < kQuad; ++i) {
+      best_[i] = second_[i] = kNoKey;
+      index_[i] = 0;
+    }
+  }
+
+  __device__ __forceinline__ std::uint32_t Cost(int key) const {
+    return min((key >> kPlaceBits) + row_term_, int{math::kNoDistance});
+  }
+
+  // Columns past the end are zeros, with a norm that loses to all.
+  __device__ __forceinline__ void StartLoading(int tile) {
+    const int thread = static_cast<int>(threadIdx.x);
+    const int first = tile * kTileColumns;
+    const uint4* from = reinterpret_cast<const uint4*>(columns_) + first * kChunks + thread;
+    uint4* to = &tiles_.descriptors[tile % 2][thread / kChunks][thread % kChunks ^ thread / kChunks % 8];
+#pragma unroll
+    for (int chunk = 0; chunk < kTileColumns * kChunks; chunk += kThreads) {
+      if (first + (chunk + thread) / kChunks < count_) {
+        CopyAsync16(to + chunk, from + chunk);
+      } else {
+        to[chunk] = {};
+      }
+    }
+    next_norm_ = math::kNoDistance;
+    if (thread < kTileColumns && first + thread < count_)
+      next_norm_ = norms_ != nullptr ? norms_[first + thread] : 0;
+  }
+
+  __device__ __forceinline__ void Compare(int tile) {
+    const SwizzledColumn* columns = tiles_.descriptors[tile % 2];
+    if constexpr (kWgmma) {
+      // While one warpgroup is in its epilogue, the others have the tensor cores.
+#pragma unroll
+      for (int first = 0; first < kTileColumns; first += kWarpgroupColumns) {
+#pragma unroll
+        for (int m = 0; m < 2; ++m) {
+          int products[kWarpgroupColumns / 8][4];
+          StartInWarpgroup(fragments_[m], columns + first, products);
+          AwaitInWarpgroup<0>(products);
+          Epilogue(tile, first, m, products);
+        }
+      }
+    } else {
+#pragma unroll 2
+      for (int first = 0; first < kTileColumns; first += kWarpColumns) {
+        int products[2][kWarpColumns / 8][4];
+        MultiplyInWarp(fragments_, columns + first, products);
+        Epilogue(tile, first, 0, products[0]);
+        Epilogue(tile, first, 1, products[1]);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kQuad; ++i) {
+      const int place = best_[i] & kPlaceMask;
+      if (place != 0) index_[i] = tile * kTileColumns + place - 1;
+      best_[i] -= place;
+    }
+  }
+
+  template <int kEights>
+  __device__ __forceinline__ void Epilogue(int tile, int first, int m, const int (&products)[kEights][4]) {
+    const unsigned weight = 0U - ((norms_ != nullptr ? 2U : 1U) << kPlaceBits);  // the sums fit
+    int keys[2][2 * kEights];
+#pragma unroll
+    for (int word = 0; word < kEights / 2; ++word) {
+      const int4 loaded = tiles_.keys[tile % 2][first / 16 + word][Lane() % kQuad];
+      const int heads[4] = {loaded.x, loaded.y, loaded.z, loaded.w};
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const int j = i % 4;
+        keys[i / 4][4 * word + j] =
+            static_cast<int>(products[2 * word + j / 2][i / 4 * 2 + j % 2] * weight + heads[j]);
+      }
+    }
+    Update(tile, 2 * m, keys[0]);
+    Update(tile, 2 * m + 1, keys[1]);
+  }
+
+  // The least key that is `floor` or more, given one that is. As unsigned differences from the floor, the
+  // lesser keys wrap around and lose, so this takes one instruction a key.
+  template <int kCount>
+  __device__ __forceinline__ static int LeastFrom(unsigned floor, unsigned known, const int (&keys)[kCount]) {
+    unsigned least = known - floor;
+#pragma unroll
+    for (const int key : keys) least = AddMin(key, 0U - floor, least);
+    return static_cast<int>(least + floor);
+  }
+
+  template <int kCount>
+  __device__ __forceinline__ void Update(int tile, int i, const int (&keys)[kCount]) {
+    if constexpr (kKeep == Keep::kNext) {
+      const int place = math::Clamp(floor_index_ - tile * kTileColumns + 2, 0, kTileColumns + 1);
+      best_[i] = LeastFrom(__shfl_sync(kAllLanes, floor_key_ + place, i, kQuad), best_[i], keys);
+      return;
+    }
+    const int before = best_[i];
+#pragma unroll
+    for (int j = 0; j < kCount; j += 2) best_[i] = Min3(best_[i], keys[j], keys[j + 1]);
+    if constexpr (kKeep == Keep::kBestTwo) {
+      // The runner-up is the least key past the best, since a tile's keys all differ. Only its cost counts,
+      // so a known one takes the last place, which is past the best in a tie too.
+      const int known = best_[i] < before ? before : second_[i];
+      second_[i] = LeastFrom(best_[i] + 1U, known | kPlaceMask, keys);
+    }
+  }
+
+  ColumnTiles& tiles_;
+  const std::uint8_t* columns_;
+  const std::uint32_t* norms_;
+  int count_;
+  int begin_;
+  int end_;
+  std::uint32_t next_norm_ = 0;  // of the thread's column in the tile that is loading
+
+  RowFragments fragments_;
+  int row_term_ = 0;
+  int floor_key_ = 0;
+  int floor_index_ = 0;
+  int best_[kQuad];  // for each of the quad's rows, among this lane's columns
+  int second_[kQuad];
+  int index_[kQuad];
+};
+
+}  // namespace cudasift::device

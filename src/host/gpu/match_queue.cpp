@@ -1,0 +1,162 @@
+#include "host/gpu/match_queue.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "host/gpu/carver.hpp"
+
+namespace cudasift::gpu {
+namespace {
+
+using device::Choice;
+using device::Keep;
+using device::kLaunchPairs;
+using device::NeighbourTable;
+using device::PairCounters;
+using device::RowBlocks;
+using device::Search;
+using device::SetOf;
+
+// Up to so many costs for each multiprocessor, searching back from all features is quicker than two more
+// launches.
+constexpr std::int64_t kSmallPair = 200'000;
+
+// The search back is shaped for this share of candidates. More of them only make more blocks.
+constexpr int kRowsACandidate = 8;
+
+Keep ForwardKeep(const math::MatchRule& rule) { return rule.ratio > 0 ? Keep::kBestTwo : Keep::kBest; }
+
+// With room for the forward neighbours and the counters.
+Choice ChoiceOf(const math::PairArrays& pair, int parts, Carver& carver) {
+  Choice choice{SetOf(pair.a).count, SetOf(pair.b).count, {nullptr, pair.a.capacity, parts}, pair.out};
+  carver.Take(choice.forward.entries, choice.forward.Count());
+  carver.Take(choice.counters, PairCounters::Count(pair.a.capacity));
+  return choice;
+}
+
+Search ForwardSearch(const math::PairArrays& pair, Metric metric, const Choice& choice) {
+  return {SetOf(pair.a, metric), SetOf(pair.b, metric), choice.forward, nullptr, nullptr, choice.counters};
+}
+
+}  // namespace
+
+// Calls `carve` to size the scratch memory, and again if that had to grow. Counts vary, so it grows in steps.
+template <class Carve>
+void MatchQueue::Reserve(const Carve& carve) {
+  Carver present(scratch_.Data());
+  carve(present);
+  if (!scratch_.Reserve(math::RoundUp<std::size_t>(present.Used() + 1, 1 << 20))) return;
+  Carver moved(scratch_.Data());
+  carve(moved);
+}
+
+void MatchQueue::Match(const math::PairArrays* pairs, int count, const math::MatchRule& rule,
+                       cudaStream_t stream) {
+  if (count == 1 && rule.mutual &&
+      std::int64_t{pairs->a.capacity} * pairs->b.capacity <= kSmallPair * hardware_.multiprocessors) {
+    MatchBothWaysAtOnce(*pairs, rule, stream);
+    return;
+  }
+  int blocks = 0;
+  int most_a = 0;
+  int most_b = 0;
+  for (int i = 0; i < count; ++i) {
+    blocks += RowBlocks(pairs[i].a.capacity);
+    most_a = std::max(most_a, pairs[i].a.capacity);
+    most_b = std::max(most_b, pairs[i].b.capacity);
+  }
+  const int parts = NeighbourTable::BestParts(blocks, most_b, hardware_);
+  const int back_parts =
+      NeighbourTable::BestParts(math::DivideUp(blocks, kRowsACandidate), most_a, hardware_);
+  std::array<Choice, kLaunchPairs> choices{};
+  Reserve([&](Carver& carver) {
+    for (int i = 0; i < count; ++i) {
+      const int rows = pairs[i].a.capacity;
+      Choice& choice = choices.at(i) = ChoiceOf(pairs[i], parts, carver);
+      if (!rule.mutual) continue;
+      choice.backward = {nullptr, rows, back_parts};
+      carver.Take(choice.backward.entries, choice.backward.Count());
+      carver.Take(choice.picks, rows);
+      carver.Take(choice.slots, rows);
+    }
+  });
+
+  std::array<Search, kLaunchPairs> searches{};
+  for (int i = 0; i < count; ++i) searches.at(i) = ForwardSearch(pairs[i], rule.metric, choices.at(i));
+  FindNeighbours(searches.data(), count, ForwardKeep(rule), hardware_).Launch(stream);
+  if (rule.mutual) {
+    ListCandidates(choices.data(), count, rule).Launch(stream, hardware_.starts_early);
+    for (int i = 0; i < count; ++i) {
+      Search& search = searches.at(i);
+      search = {search.columns, search.rows, choices.at(i).backward, choices.at(i).picks};
+      search.rows.count = &choices.at(i).counters->candidates;
+    }
+    FindNeighbours(searches.data(), count, rule.two_way_ratio ? Keep::kBestTwo : Keep::kBest, hardware_)
+        .Launch(stream, hardware_.starts_early);
+  }
+  ChooseMatches(choices.data(), count, rule).Launch(stream, hardware_.starts_early);
+}
+
+void MatchQueue::MatchBothWaysAtOnce(const math::PairArrays& pair, const math::MatchRule& rule,
+                                     cudaStream_t stream) {
+  const int parts = NeighbourTable::BestParts(RowBlocks(pair.a.capacity) + RowBlocks(pair.b.capacity),
+                                              std::max(pair.a.capacity, pair.b.capacity), hardware_);
+  Choice choice{};
+  Reserve([&](Carver& carver) {
+    choice = ChoiceOf(pair, parts, carver);
+    choice.backward = {nullptr, pair.b.capacity, parts};
+    carver.Take(choice.backward.entries, choice.backward.Count());
+  });
+  const Search forward = ForwardSearch(pair, rule.metric, choice);
+  const std::array searches = {forward, Search{forward.columns, forward.rows, choice.backward}};
+  FindNeighbours(searches.data(), 2, ForwardKeep(rule), hardware_).Launch(stream);
+  ChooseMatches(&choice, 1, rule).Launch(stream, hardware_.starts_early);
+}
+
+void MatchQueue::MatchGuided(const math::PairArrays& pair, const math::MatchRule& rule,
+                             const math::Gate& gate, cudaStream_t stream) {
+  using device::GridSearch;
+  GridSearch search{pair.a, pair.b, gate, rule, GridSearch::Slices(pair.b.capacity)};
+  const std::size_t coordinates = gate.predicted_xy == nullptr ? 0 : std::size_t{2} * pair.a.capacity;
+  float* predicted = nullptr;
+  Choice choice{};
+  Reserve([&](Carver& carver) {
+    choice = ChoiceOf(pair, 1, carver);
+    carver.Take(search.backward, pair.b.capacity);
+    carver.Take(search.points, pair.b.capacity);
+    carver.Take(search.cell_starts, search.slices * std::size_t{GridSearch::kCells + 1});
+    carver.Take(search.grid, 1);
+    carver.Take(predicted, coordinates);
+  });
+  search.forward = choice.forward.entries;
+  search.counters = choice.counters;
+  choice.backward = {search.backward, pair.b.capacity, 1};
+  if (coordinates > 0) {
+    CUDASIFT_CHECK(cudaMemcpyAsync(predicted, gate.predicted_xy, coordinates * sizeof(float),
+                                   cudaMemcpyDefault, stream));
+    CUDASIFT_CHECK(cudaEventRecord(copied_.get(), stream));
+    search.gate.predicted_xy = predicted;
+  }
+  SortIntoGrid(search).Launch(stream);
+  SearchGrid(search).Launch(stream, hardware_.starts_early);
+  ChooseMatches(&choice, 1, rule).Launch(stream, hardware_.starts_early);
+  if (coordinates > 0) CUDASIFT_CHECK(cudaEventSynchronize(copied_.get()));
+}
+
+void MatchQueue::MatchKnn(const math::PairArrays& pair, int k, cudaStream_t stream) {
+  Search search = Search::Between(pair.a, pair.b, hardware_);
+  math::Neighbours* floors = nullptr;
+  Reserve([&](Carver& carver) {
+    carver.Take(search.found.entries, search.found.Count());
+    carver.Take(search.counters, PairCounters::Count(pair.a.capacity));
+    carver.Take(floors, pair.a.capacity);
+  });
+  search.floors = floors;
+  for (int rank = 0; rank < k; ++rank) {
+    FindNeighbours(&search, 1, rank == 0 ? Keep::kBest : Keep::kNext, hardware_)
+        .Launch(stream, rank > 0 && hardware_.starts_early);
+    AppendNeighbours(search, floors, rank, k, pair.out).Launch(stream, hardware_.starts_early);
+  }
+}
+
+}  // namespace cudasift::gpu

@@ -1,0 +1,34 @@
+// Queues the kernels of matching, and owns their scratch memory. device/match.hpp lists the chains.
+#pragma once
+
+#include "device/match.hpp"
+#include "host/gpu/resources.hpp"
+
+namespace cudasift::gpu {
+
+// Its GPU must be the current one. Calls share the scratch memory, so each must go behind the one before.
+class MatchQueue {
+ public:
+  explicit MatchQueue(const device::Hardware& hardware) : hardware_(hardware) {}
+
+  // Up to device::kLaunchPairs pairs.
+  void Match(const math::PairArrays* pairs, int count, const math::MatchRule& rule, cudaStream_t stream);
+
+  // It returns once the gate's predictions are copied.
+  void MatchGuided(const math::PairArrays& pair, const math::MatchRule& rule, const math::Gate& gate,
+                   cudaStream_t stream);
+
+  // The second set has k or more.
+  void MatchKnn(const math::PairArrays& pair, int k, cudaStream_t stream);
+
+ private:
+  template <class Carve>
+  void Reserve(const Carve& carve);
+  void MatchBothWaysAtOnce(const math::PairArrays& pair, const math::MatchRule& rule, cudaStream_t stream);
+
+  device::Hardware hardware_;
+  Buffer scratch_;
+  Event copied_ = MakeEvent();
+};
+
+}  // namespace cudasift::gpu

@@ -2,6 +2,7 @@
 """Runs OpenCV's Python package beside ours.
 
 speed IMAGE       the CPU back end against its SIFT and its brute-force matcher, on the same cores
+dropin IMAGE      cudasift.opencv against the calls that it replaces, on the GPU if there is one
 standard DATASET  how well the preset "standard" agrees with its SIFT
 geometry DATASET  our fundamental matrix against its USAC_ACCURATE, and what guided matching adds
 """
@@ -33,14 +34,33 @@ def count_correct(pair: Pair, a: cudasift.Features, b: cudasift.Features, matche
     return int(np.sum(pair.errors(*ends(a, b, matches)) < pair.tolerance))
 
 
+def report(name: str, ours: Callable[[], object], theirs: Callable[[], object], repeat: int = 10) -> None:
+    own, other = (
+        1000 * statistics.median(timeit.repeat(work, "gc.enable()", number=1, repeat=repeat)[1:])
+        for work in (ours, theirs)
+    )
+    print(f"{name}: {own:.1f} ms, OpenCV {other:.1f} ms: {other / own:.1f} times as fast")
+
+
+def dropin(file: Path) -> None:
+    def compare(name: str, kind: str, arguments: tuple[Any, ...], call: str, *values: Any) -> None:
+        ours, theirs = (
+            functools.partial(getattr(getattr(module, kind)(*arguments), call), *values)
+            for module in (cudasift.opencv, cv2)
+        )
+        report(name, ours, theirs, repeat=4)
+
+    image = read(file)
+    print(cudasift.query_device().name, "and OpenCV", cv2.__version__, "with", cv2.getNumThreads())
+    a, b = (cv2.SIFT.create(8192, 3, 0.01).detectAndCompute(view, None)[1] for view in (image, image[::-1]))
+    roots = [np.sqrt(rows / rows.sum(axis=1, keepdims=True)) for rows in (a, b)]
+    compare("detectAndCompute", "SIFT_create", (8192, 3, 0.01), "detectAndCompute", image, None)
+    compare(f"knnMatch {len(a)} x {len(b)}", "BFMatcher", (), "knnMatch", a, b, 2)
+    compare("the same by FLANN", "FlannBasedMatcher", (), "knnMatch", a, b, 2)
+    compare("the same on RootSIFT", "BFMatcher", (), "knnMatch", *roots, 2)
+
+
 def speed(file: Path) -> None:
-    def milliseconds(work: Callable[[], object]) -> float:
-        return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=10)[1:])
-
-    def report(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
-        own, other = milliseconds(ours), milliseconds(theirs)
-        print(f"{name}: {own:.1f} ms, OpenCV {other:.1f} ms: {other / own:.1f} times as fast")
-
     image, sift = read(file), cv2.SIFT.create()
     print(cudasift.query_device("cpu").name, "and OpenCV", cv2.__version__, "with", cv2.getNumThreads())
     for preset in ("fast", "standard"):
@@ -118,7 +138,7 @@ def geometry(dataset: Path) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (speed, standard, geometry)}
+    jobs = {job.__name__: job for job in (speed, dropin, standard, geometry)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

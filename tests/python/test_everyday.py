@@ -170,3 +170,26 @@ def test_results_are_drawn_as_their_arrays_are(a, b, device):
         cudasift.draw_matches(IMAGE, a, IMAGE, b[:5], matches)
     with pytest.raises(ValueError, match="a bool for each"):
         cudasift.draw_matches(IMAGE, a, IMAGE, b, matches, [True])
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_all_this_takes_arrays_on_the_gpu(name, gpu, tmp_path):
+    library = pytest.importorskip(name)
+    planes = library.asarray(
+        np.ascontiguousarray(COLOUR.transpose(2, 0, 1)[None] / 255),
+        **({"device": "cuda"} if name == "torch" else {}),
+    )
+    features = cudasift.extract(planes)
+    host = cudasift.extract(np.float32(COLOUR / 255)).to("cpu")
+    large = features[features.scale > 3]
+    assert type(large.xy) is type(planes)
+    large.save(tmp_path / "a.npz")
+    assert same(cudasift.Features.load(tmp_path / "a.npz"), host[host.scale > 3])
+    matcher = cudasift.Matcher()
+    matches = matcher.match(large, features)
+    geometry = matcher.verify(matches)
+    loaded = pickle.loads(pickle.dumps((matches, geometry)))
+    assert loaded[0].pairs[:, 1].tolist() == np.flatnonzero(host.scale > 3).tolist()
+    assert cudasift.draw_matches(planes, large, planes, features, matches, geometry) == cudasift.draw_matches(
+        np.float32(COLOUR / 255), large.to("cpu"), np.float32(COLOUR / 255), host, *loaded
+    )

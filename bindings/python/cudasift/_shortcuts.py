@@ -27,6 +27,10 @@ def _near(gpu: int, device: _devices.DeviceLike) -> _devices.DeviceLike:
     return gpu if gpu >= 0 and device == "auto" else _devices.pinned(device)
 
 
+def kept_matcher(device: _devices.DeviceLike) -> Matcher:
+    return _kept.matcher(device=_devices.pinned(device))
+
+
 def extract(
     image: Image | Array,
     max_features: int | None = None,

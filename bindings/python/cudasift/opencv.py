@@ -3,9 +3,21 @@
 It returns OpenCV's keypoints and matches, so it needs the cv2 that the script has anyway.
 """
 
+from ._opencv_matchers import BFMatcher, FlannBasedMatcher
 from ._opencv_sift import SIFT
 from ._opencv_stitching import computeImageFeatures, computeImageFeatures2
 
-__all__ = ["SIFT", "SIFT_create", "computeImageFeatures", "computeImageFeatures2"]
+__all__ = [
+    "SIFT",
+    "BFMatcher",
+    "BFMatcher_create",
+    "FlannBasedMatcher",
+    "FlannBasedMatcher_create",
+    "SIFT_create",
+    "computeImageFeatures",
+    "computeImageFeatures2",
+]
 
 SIFT_create = SIFT.create
+BFMatcher_create = BFMatcher.create
+FlannBasedMatcher_create = FlannBasedMatcher.create

@@ -9,8 +9,8 @@ import pyarrow as pa
 from .._extractor import Extractor
 from .._features import Features
 from .._matcher import Matcher
-from .._results import Geometry
 from .._options import Options
+from .._results import Geometry
 from . import _store
 from ._photo import read_photo
 

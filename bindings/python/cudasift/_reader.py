@@ -7,7 +7,7 @@ import math
 import operator
 import os
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def _tag(value: Any, encoding: str) -> bytes | list[float]:
     return [float(number) for number in (value if isinstance(value, tuple | bytes) else [value])]
 
 
-def _exif_tags(tiff: io.BufferedIOBase) -> Tags:
+def _exif_tags(tiff: IO[bytes]) -> Tags:
     """Those of a TIFF, or of a JPEG's EXIF, which is laid out as one. OpenImageIO's TIFF reader knows no
     no-data value, and turns 0/0 into 0. Broken tags are no reason to lose a photo."""
     tags: Tags = {}
@@ -101,9 +101,10 @@ class _Raster:
         with file.open("rb") as stream:
             is_utf8 = os.fsencode(file).decode("utf-8", "replace") == str(file)  # it takes no other name
             name = str(file) if is_utf8 else f"/dev/fd/{stream.fileno()}"
-            self._input = OpenImageIO.ImageInput.open(name, settings)
-        if self._input is None:
+            opened = OpenImageIO.ImageInput.open(name, settings)
+        if opened is None:
             raise OSError(OpenImageIO.geterror())
+        self._input = opened
         spec = self._spec = self._input.spec()
         if spec.depth > 1 or spec.deep:
             raise OSError("it holds a volume")

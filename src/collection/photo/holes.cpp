@@ -18,7 +18,7 @@ struct Plane {
 
   [[nodiscard]] std::size_t Size() const { return static_cast<std::size_t>(width) * height; }
   [[nodiscard]] Value& At(int x, int y) const { return values[static_cast<std::size_t>(y) * width + x]; }
-  [[nodiscard]] Value Nearest(int x, int y) const {
+  [[nodiscard]] Value& Nearest(int x, int y) const {
     return At(std::clamp(x, 0, width - 1), std::clamp(y, 0, height - 1));
   }
 };

@@ -14,6 +14,9 @@ std::vector<Case> MatchingCases();
 // Decodes, extracts and matches so many photos, as sift_colmap does.
 std::vector<Case> ColmapCases(int photos);
 
+// Makes a database of a rendered survey of so many photos, with the pairs chosen by similarity.
+std::vector<Case> CollectionCases(int photos);
+
 // Extracts so many frames of mixed sizes, and reports the memory in use before and after.
 Case SoakCase(int frames);
 

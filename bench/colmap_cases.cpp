@@ -2,12 +2,14 @@
 #include <unistd.h>
 
 #include "cases.hpp"
-#include "collection/colmap/add_photos.hpp"
-#include "collection/matching.hpp"
+#include "collection/colmap/database.hpp"
 #include "collection/photo/codecs/reader.hpp"
-#include "collection/pipeline.hpp"
+#include "collection/photo/inputs.hpp"
 #include "common/picture.hpp"
+#include "cudasift/resources.hpp"
+#include "scratch.hpp"
 #include "support/random.hpp"
+#include "threads.hpp"
 
 namespace bench {
 namespace {
@@ -17,11 +19,6 @@ namespace fs = collection::fs;
 class Album {
  public:
   explicit Album(int count) : count_(count) {}
-  Album(const Album&) = delete;
-  ~Album() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
 
   Row Decode(Bench& bench) {
     Make(bench);
@@ -33,14 +30,11 @@ class Album {
 
   Row Extract(Bench& bench) {
     if (photos_.empty()) Decode(bench);
-    collection::Job job = MakeJob(bench);
-    const auto source = collection::LocalPhotos(job);
-    const collection::Stopwatch watch;
-    collection::Database database(folder_ / "database.db");
-    AddPhotos(job, photos_, *source, database);
-    const double seconds = watch.Seconds();
-    Require(job.summary.photos_added == photos_.size(), "every photo is added");
-    Require(database.ReadFeatures(1).Size() == job.options.photos.max_features,
+    const cudasift::CollectionSummary summary = Run(bench, "none");
+    const double seconds = summary.photo_seconds;
+    Require(summary.photos_added == photos_.size(), "every photo is added");
+    Require(collection::Database(folder_ / "database.db").ReadFeatures(1).Size() ==
+                cudasift::PhotoOptions().max_features,
             "the features fill the budget");
     Row row = Once(seconds, count_);
     row.figures = {{"times_decoding", seconds / decode_seconds_}};
@@ -49,25 +43,20 @@ class Album {
 
   Row Match(Bench& bench) {
     if (!fs::exists(folder_ / "database.db")) Extract(bench);
-    const collection::Stopwatch watch;
-    collection::Database database(folder_ / "database.db");
-    collection::Job job = MakeJob(bench);
-    AddPairs(job, collection::Pairs::Exhaustive(database.Images()), database);
-    const double seconds = watch.Seconds();
-    Require(job.summary.pairs_verified == photos_.size() * (photos_.size() - 1) / 2,
-            "every pair is verified");
-    Row row = Once(seconds, static_cast<int>(job.summary.pairs_added));
+    const cudasift::CollectionSummary summary = Run(bench, "exhaustive");
+    const double seconds = summary.pair_seconds;
+    Require(summary.pairs_verified == photos_.size() * (photos_.size() - 1) / 2, "every pair is verified");
+    Row row = Once(seconds, static_cast<int>(summary.pairs_added));
     row.figures = {{"pairs_per_second", row.count / seconds},
                    {"database_mb", static_cast<double>(fs::file_size(folder_ / "database.db")) / 1e6}};
     return row;
   }
 
  private:
-  [[nodiscard]] collection::Job MakeJob(const Bench& bench) const {
-    cudasift::CollectionOptions options;
-    options.device = bench.device.IsGpu() ? std::to_string(bench.device.Index()) : "cpu";
-    options.threads = bench.threads;
-    return {folder_, options, cudasift::collection::DefaultReader(), {}};
+  cudasift::CollectionSummary Run(const Bench& bench, const char* pairs) {
+    cudasift::CollectionOptions options = CollectionOptionsOf(bench);
+    options.pairs = pairs;
+    return MakeColmapDatabase(folder_, folder_ / "database.db", collection::DefaultReader(), options);
   }
 
   static Row Once(double seconds, int items) {
@@ -76,8 +65,8 @@ class Album {
   }
 
   void InParallel(const Bench& bench, const std::function<void(std::size_t)>& work) const {
-    collection::Pipeline<void> pipeline(count_, bench.threads, work);
-    for (int i = 0; i < count_; ++i) pipeline.Next();
+    cudasift::ParallelFor(bench.threads > 0 ? bench.threads : cudasift::CoreCount(), count_,
+                          [&](int i, int /*worker*/) { work(i); });
   }
 
   void Make(Bench& bench) {
@@ -99,7 +88,8 @@ class Album {
   }
 
   int count_;
-  fs::path folder_ = fs::temp_directory_path() / ("sift_bench." + std::to_string(getpid()));
+  Scratch scratch_;
+  fs::path folder_ = scratch_.Folder();
   std::vector<collection::Input> photos_;
   double decode_seconds_ = 0;
 };

@@ -22,13 +22,16 @@ struct Flags {
   bool stages = false;
   int soak = 0;
   int photos = 0;
+  int collection = 0;
 };
 
 std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
   if (flags.soak > 0) return {SoakCase(flags.soak)};
   if (flags.photos > 0) return ColmapCases(flags.photos);
   std::vector<Case> chosen;
-  for (const auto& group : {ExtractionCases(), ClassicCases(), MatchingCases()}) {
+  std::vector<std::vector<Case>> groups = {ExtractionCases(), ClassicCases(), MatchingCases()};
+  if (flags.collection > 0) groups = {CollectionCases(flags.collection)};
+  for (const std::vector<Case>& group : groups) {
     for (const Case& one : group) {
       const auto fits = [&](const std::string& filter) {
         return fnmatch(filter.c_str(), one.name.c_str(), 0) == 0;
@@ -105,5 +108,7 @@ int main(int argc, char** argv) {
   command_line.Add("--stages", flags.stages, "Show each stage's share of an extraction");
   command_line.Add("--soak", flags.soak, 0, 100000000, "Instead, watch the memory over so many frames");
   command_line.Add("--photos", flags.photos, 0, 10000, "Instead, time sift_colmap's work on so many photos");
+  command_line.Add("--collection", flags.collection, 0, 100000,
+                   "Instead, time --pairs similar on a rendered survey of so many photos");
   return command_line.Run(argc, argv, [&] { return bench::Run(flags); });
 }

@@ -14,6 +14,9 @@
 
 namespace cudasift {
 
+// The pairs "exhaustive" and "similar" take time with the square of the photos, and refuse more than this.
+inline constexpr std::size_t kMaxComparedPhotos = 200000;
+
 // Each option is the flag of sift_colmap that has its name; docs/colmap.md explains them.
 struct PhotoOptions {
   std::string preset = "fast";
@@ -46,12 +49,16 @@ struct CollectionOptions {
   // Which pairs are matched.
   std::string pairs = "exhaustive";
   int overlap = 10;
+  bool quadratic_overlap = false;
+  int neighbours = 20;
+  float max_gps_distance = 0;  // in metres; 0 for no limit
 
   // How a pair is matched and verified.
 
   // Where the work runs.
   std::string device = "auto";  // "cpu", "all" GPUs, or a list such as "0,1"
   int threads = 0;              // 0 for one a core
+  float gpu_memory = 0;         // in GB; 0 for half of what is free
 
   std::uint32_t reserved[32] = {};  // room to grow; leave it 0
   std::string reserved_text[8];     // and these empty
@@ -62,6 +69,7 @@ struct CollectionOptions {
 struct CollectionCallbacks {
   // `done` of `total` things are finished in this stage, which a plural such as "photos" or "pairs" names. It
   // is called with 0 as a stage begins, and then several times a second, also while `done` stands still.
+  // A total of 0 is not known.
   std::function<void(const std::string& stage, std::size_t done, std::size_t total)> progress;
 
   // A photo is left out. The message names its file and the cause.
@@ -85,6 +93,12 @@ struct CollectionSummary {
   std::size_t pairs_verified = 0;  // of those
   std::size_t pairs_kept = 0;      // were there already
   double pair_seconds = 0;
+  double screening_seconds = 0;  // of those, to compare every photo with every other
+
+  // The sizes of the groups that the database's verified pairs connect, the largest first, and the photos
+  // that are in none. Both are empty with the pairs "none".
+  std::vector<std::size_t> groups;
+  std::vector<std::string> unmatched;
 
   std::uint64_t reserved[16] = {};  // room to grow
   std::vector<std::string> reserved_names[4];

@@ -1,5 +1,6 @@
 #include "common/collection_report.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 #include <optional>
@@ -31,6 +32,17 @@ class Printer {
   std::size_t total_ = 0;
 };
 
+void PrintGroups(const cudasift::CollectionSummary& summary) {
+  constexpr std::size_t kMostSizes = 10;
+  if (summary.groups.empty() && summary.unmatched.empty()) return;
+  std::printf("groups: %zu", summary.groups.size());
+  for (std::size_t i = 0; i < std::min(summary.groups.size(), kMostSizes); ++i)
+    std::printf("%s%zu", i == 0 ? ", of " : ", ", summary.groups[i]);
+  if (summary.groups.size() > kMostSizes) std::printf(", ...");
+  std::printf("%s\n", summary.groups.empty() ? "" : " photos");
+  for (const std::string& name : summary.unmatched) std::printf("matched nothing: %s\n", name.c_str());
+}
+
 }  // namespace
 
 cudasift::CollectionCallbacks PrintingCallbacks() {
@@ -52,6 +64,7 @@ void PrintSummary(const cudasift::CollectionSummary& summary) {
               summary.photo_seconds, summary.photos_kept, summary.skipped.size());
   std::printf("pairs: %zu matched in %.1f s, %zu of them verified, %zu there already\n", summary.pairs_added,
               summary.pair_seconds, summary.pairs_verified, summary.pairs_kept);
+  PrintGroups(summary);
 }
 
 }  // namespace samples

@@ -14,12 +14,13 @@ void PrintNote(const std::string& line);
 
 class Progress {
  public:
-  // `things` is a plural, such as "images".
+  // `things` is a plural, such as "images". A total of 0 is one that is not known.
   Progress(std::string things, std::size_t total);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  // With 0 it only shows that the work goes on.
   void Advance(std::size_t count = 1);
 
   // Prints a line that stays.

@@ -1,101 +1,201 @@
 #include "collection/matching.hpp"
 
+#include <algorithm>
 #include <deque>
-#include <mutex>
 
+#include "collection/pairs/order.hpp"
 #include "collection/pipeline.hpp"
-#include "collection/two_view.hpp"
 
 namespace cudasift::collection {
 namespace {
 
-// Verification leaves most of a GPU idle, so it works on several pairs at once.
-constexpr int kWorkersAGpu = 4;
-constexpr std::size_t kPairsAhead = 1024;  // lets the devices work on while the database commits
+constexpr std::size_t kLargestBatchBytes = 300'000'000;  // its features wait on the host until it begins
 
-// Collects pairs until their images fill two blocks, and then matches them.
+// Gathers pairs into batches, keeps a few of those in flight, and stores their rows in order.
 class Batches {
  public:
-  Batches(Job& job, Database& database) : job_(job), database_(database) {
-    const std::vector<Device>& devices = job.devices;
-    for (std::size_t device = 0; device < devices.size(); ++device) {
-      for (int i = 0; i < (devices[device].IsGpu() ? kWorkersAGpu : 1); ++i)
-        workers_.emplace_back(devices[device], device);
-    }
-  }
+  using Store = std::function<void(Pair, const PairRows&)>;
 
-  void Add(Id first, Id second) {
-    if (needed_.size() + 2 - needed_.count(first) - needed_.count(second) > 2 * kBlock) Flush();
-    needed_.insert({first, second});
-    pairs_.emplace_back(first, second);
+  Batches(Job& job, const Members& members, FeatureCache& cache, PairWorkers& workers, Store store)
+      : job_(job),
+        members_(members),
+        cache_(cache),
+        workers_(workers),
+        sizes_(workers.GetSizes()),
+        store_(std::move(store)),
+        pipeline_(sizes_.matching_lanes) {}
+
+  void Add(Pair pair) {
+    const auto [a, b] = pair;
+    const double product = 1.0 * members_[a].features * members_[b].features;
+    const bool full =
+        next_.pairs.size() == sizes_.batch_pairs || next_.products + product > sizes_.batch_products ||
+        next_.bytes + NewBytes(a) + NewBytes(b) > std::min(kLargestBatchBytes, sizes_.cache_bytes / 4);
+    if (full) Submit();
+    Hold(a);
+    Hold(b);
+    next_.pairs.push_back(pair);
+    next_.products += product;
   }
 
   void Finish() {
-    Flush();
-    database_.Commit();
+    Submit();
+    while (!flying_.empty()) StoreEarliest();
   }
 
  private:
-  struct Worker {
-    Worker(Device where, std::size_t number) : matcher(where), device(number) {}
-    std::mutex mutex;
-    Matcher matcher;
-    std::size_t device;
+  struct Batch {
+    Pairs pairs;
+    std::map<std::int32_t, std::shared_ptr<FeatureCache::Entry>> held;
+    std::size_t bytes = 0;
+    double products = 0;
   };
 
-  void Load() {
-    for (auto image = loaded_.begin(); image != loaded_.end();) {
-      image = needed_.count(image->first) > 0 ? std::next(image) : loaded_.erase(image);
-    }
-    for (const Id id : needed_) {
-      if (loaded_.count(id) > 0) continue;
-      const Features stored = database_.ReadFeatures(id);
-      for (const Device& device : job_.devices)
-        loaded_[id].push_back({id, stored.To(device), database_.ReadCamera(id)});
-    }
+  [[nodiscard]] std::size_t NewBytes(std::int32_t member) const {
+    return next_.held.count(member) > 0 ? 0 : cache_.BytesOf(members_[member].features);
   }
 
-  void Flush() {
-    Load();
-    const auto match = [&](std::size_t i) {
-      Worker& worker = workers_[i % workers_.size()];
-      const auto [a, b] = pairs_[i];
-      const std::lock_guard lock(worker.mutex);
-      return MatchPairs(worker.matcher, {{&loaded_.at(a)[worker.device], &loaded_.at(b)[worker.device]}},
-                        job_.options)[0];
-    };
-    Pipeline<PairRows> pipeline(pairs_.size(), static_cast<int>(workers_.size()), match, kPairsAhead);
-    for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      const PairRows rows = pipeline.Next();
-      database_.AddPair(rows);
-      ++job_.summary.pairs_added;
-      job_.summary.pairs_verified += rows.inliers.empty() ? 0 : 1;
-      job_.Advance();
-    }
-    pairs_.clear();
-    needed_.clear();
+  void Hold(std::int32_t member) {
+    next_.bytes += NewBytes(member);
+    std::shared_ptr<FeatureCache::Entry> entry;
+    while (!(entry = cache_.Hold(member, flying_.empty()))) StoreEarliest();
+    next_.held[member] = entry;
+  }
+
+  void Submit() {
+    if (next_.pairs.empty()) return;
+    const Batch& batch = flying_.emplace_back(std::exchange(next_, {}));
+    pipeline_.Push([this, &batch, turn = turns_++] {
+      const auto view = [&](std::int32_t member) {
+        return &batch.held.at(member)->Views(sizes_.homes)[turn % sizes_.homes.size()];
+      };
+      std::vector<ViewPair> pairs;
+      for (const auto& [a, b] : batch.pairs) pairs.emplace_back(view(a), view(b));
+      return workers_.Match(pairs, turn);
+    });
+    while (flying_.size() > 2U * sizes_.matching_lanes || pipeline_.HasNext()) StoreEarliest();
+  }
+
+  void StoreEarliest() {
+    const std::vector<PairRows> rows = pipeline_.Next([&] { job_.Advance(0); });
+    const Pairs pairs = std::move(flying_.front().pairs);
+    flying_.pop_front();
+    for (std::size_t i = 0; i < pairs.size(); ++i) store_(pairs[i], rows.at(i));
   }
 
   Job& job_;
-  Database& database_;
-  std::deque<Worker> workers_;
-  std::vector<std::pair<Id, Id>> pairs_;
-  std::set<Id> needed_;
-  std::map<Id, std::vector<View>> loaded_;  // on each device
+  const Members& members_;
+  FeatureCache& cache_;
+  PairWorkers& workers_;
+  const PairWorkers::Sizes& sizes_;
+  Store store_;
+  Batch next_;
+  std::deque<Batch> flying_;
+  std::size_t turns_ = 0;
+  Pipeline<std::vector<PairRows>> pipeline_;  // last, so that its tasks end before the batches go
 };
 
 }  // namespace
 
-void AddPairs(Job& job, const Pairs& pairs, Database& database) {
-  std::size_t kept = 0;
-  pairs.ForEach([&](Id first, Id second) { kept += database.HasPair(first, second) ? 1 : 0; });
-  job.Begin("pairs", pairs.Count() - kept);
-  Batches batches(job, database);
-  pairs.ForEach([&](Id first, Id second) {
-    if (kept == 0 || !database.HasPair(first, second)) batches.Add(first, second);
+Matching::Matching(Job& job, Database& database, const Members& members, FeatureCache& cache,
+                   PairWorkers& workers)
+    : job_(job),
+      database_(database),
+      members_(members),
+      cache_(cache),
+      workers_(workers),
+      groups_(members.size()) {
+  job.Begin("stored pairs", 0);
+  database.ForEachPair([&](Id first, Id second) {
+    if (const std::optional<Pair> pair = PairOf(first, second)) stored_.push_back({*pair, 0});
+    job.Advance(0);
   });
+  database.ForEachVerifiedPair([&](Id first, Id second, int inliers) {
+    if (const std::optional<Pair> pair = PairOf(first, second)) {
+      Find(*pair)->inliers = inliers;
+      groups_.Join(*pair);
+    }
+    job.Advance(0);
+  });
+}
+
+std::optional<Pair> Matching::PairOf(Id first, Id second) const {
+  const auto find = [&](Id id) {
+    const auto found = std::partition_point(members_.begin(), members_.end(),
+                                            [&](const Member& one) { return one.id < id; });
+    return found != members_.end() && found->id == id ? static_cast<std::int32_t>(found - members_.begin())
+                                                      : -1;
+  };
+  const Pair pair{find(first), find(second)};
+  return pair.first >= 0 && pair.second > pair.first ? std::optional(pair) : std::nullopt;
+}
+
+Matching::Stored* Matching::Find(Pair pair) {
+  const auto found = std::partition_point(stored_.begin(), stored_.end(),
+                                          [&](const Stored& one) { return one.pair < pair; });
+  return found != stored_.end() && found->pair == pair ? &*found : nullptr;
+}
+
+std::size_t Matching::Room() const {
+  std::size_t bytes = 0;
+  for (const Member& member : members_) bytes += cache_.BytesOf(member.features);
+  const std::size_t budget = workers_.GetSizes().cache_bytes;
+  return bytes <= budget ? members_.size() : budget / (bytes / members_.size() + 1);
+}
+
+std::vector<int> Matching::Run(const Pairs& pairs) {
+  std::vector<int> inliers(pairs.size());
+  Pairs missing;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const Stored* stored = Find(pairs[i]);
+    if (stored == nullptr) missing.push_back(pairs[i]);
+    inliers[i] = stored == nullptr ? 0 : stored->inliers;
+  }
+  job_.summary.pairs_kept += pairs.size() - missing.size();
+  OrderPairs(members_.size(), Room(), missing);
+  Match(
+      missing.size(), [&](const auto& add) { std::for_each(missing.begin(), missing.end(), add); },
+      [&](Pair pair, int count) {
+        inliers[std::lower_bound(pairs.begin(), pairs.end(), pair) - pairs.begin()] = count;
+      });
+  return inliers;
+}
+
+void Matching::RunAll(const std::function<void(double)>& on_rate) {
+  job_.summary.pairs_kept += stored_.size();
+  const std::size_t total = members_.size() * (members_.size() - 1) / 2 - stored_.size();
+  const auto list = [&](const auto& add) {
+    ForEachOfAllPairs(members_.size(), Room(),
+                      [&](Pair pair) { Find(pair) == nullptr ? add(pair) : job_.Advance(0); });
+  };
+  const Stopwatch watch;
+  std::size_t done = 0;
+  bool told = false;
+  Match(total, list, [&](Pair /*pair*/, int /*inliers*/) {
+    ++done;
+    if (told || watch.Seconds() < 3) return;
+    told = true;
+    on_rate(watch.Seconds() * static_cast<double>(total) / static_cast<double>(done));
+  });
+}
+
+void Matching::Match(std::size_t total, const std::function<void(const std::function<void(Pair)>&)>& list,
+                     const std::function<void(Pair, int)>& done) {
+  if (total == 0) return;
+  job_.Begin("pairs", total);
+  Batches batches(job_, members_, cache_, workers_, [&](Pair pair, const PairRows& rows) {
+    database_.AddPair(rows);
+    const int inliers =
+        rows.configuration == Configuration::kWatermark ? 0 : static_cast<int>(rows.inliers.size());
+    if (inliers > 0) groups_.Join(pair);
+    ++job_.summary.pairs_added;
+    job_.summary.pairs_verified += inliers > 0 ? 1 : 0;
+    done(pair, inliers);
+    job_.Advance();
+  });
+  list([&](Pair pair) { batches.Add(pair); });
   batches.Finish();
-  job.summary.pairs_kept = kept;
+  database_.Commit();
 }
 
 }  // namespace cudasift::collection

@@ -1,12 +1,55 @@
-// The second phase: features -> matches and two-view geometries.
+// From pairs of images to their matches and two-view geometries in the database.
 #pragma once
 
-#include "collection/job.hpp"
-#include "collection/pairs/pairs.hpp"
+#include <functional>
+#include <optional>
+
+#include "collection/feature_cache.hpp"
+#include "collection/pair_workers.hpp"
+#include "collection/pairs/groups.hpp"
 
 namespace cudasift::collection {
 
-// Matches those that the database lacks, with the features of two blocks of images in memory.
-void AddPairs(Job& job, const Pairs& pairs, Database& database);
+// The job's thread reads features ahead and stores rows, while the workers copy, match and verify batches.
+// What the database holds already is left as it is.
+class Matching {
+ public:
+  Matching(Job& job, Database& database, const Members& members, FeatureCache& cache, PairWorkers& workers);
+
+  // Returns the inliers of each, stored or new: 0 where it is not verified. The pairs must be sorted, and
+  // none may come twice, in this call or in another.
+  std::vector<int> Run(const Pairs& pairs);
+
+  // All pairs. `on_rate` is told once, after a few seconds, how many seconds they will take in all.
+  void RunAll(const std::function<void(double)>& on_rate);
+
+  // By all of the database's verified pairs.
+  Groups& GetGroups() { return groups_; }
+
+ private:
+  struct Stored {
+    Pair pair;
+    int inliers;
+  };
+
+  // Null if it was not in the database at first.
+  Stored* Find(Pair pair);
+  [[nodiscard]] std::optional<Pair> PairOf(Id first, Id second) const;
+
+  // How many images the cache holds.
+  [[nodiscard]] std::size_t Room() const;
+
+  // `list` calls its argument with each pair, and `done` is given each one's inliers.
+  void Match(std::size_t total, const std::function<void(const std::function<void(Pair)>&)>& list,
+             const std::function<void(Pair, int)>& done);
+
+  Job& job_;
+  Database& database_;
+  const Members& members_;
+  FeatureCache& cache_;
+  PairWorkers& workers_;
+  std::vector<Stored> stored_;  // sorted
+  Groups groups_;
+};
 
 }  // namespace cudasift::collection

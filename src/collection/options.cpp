@@ -75,14 +75,21 @@ void ListOptions(CollectionOptions& options, OptionVisitor& list) {
   list.Add("--camera-model", options.camera_model, CameraModelNames(), "COLMAP's name");
 
   // Which pairs are matched.
-  list.Add("--pairs", options.pairs, "exhaustive, sequential, or a file with two names a line");
+  list.Add("--pairs", options.pairs,
+           "exhaustive, similar, gps, sequential, a file with two names a line, several of those with "
+           "commas, or none");
   list.Add("--overlap", options.overlap, 1, 100000, "How many later photos sequential matches each with");
+  list.Add("--quadratic-overlap", options.quadratic_overlap, "And with those 2, 4, 8, ... ahead, as many");
+  list.Add("--neighbours", options.neighbours, 1, 1000, "How many photos similar and gps match each with");
+  list.Add("--max-gps-distance", options.max_gps_distance, 0, 1e8F, "In metres, for gps; 0 for no limit");
 
   // How a pair is matched and verified.
 
   // Where the work runs.
   list.Add("--device", options.device, "auto, cpu, all (GPUs), or a list such as 0,1");
   list.Add("--threads", options.threads, 0, 1024, "For the CPU back end and for decoding; 0 for one a core");
+  list.Add("--gpu-memory", options.gpu_memory, 0, 1e4F,
+           "The share of each GPU in GB; 0 for half of what is free");
 }
 
 void CheckOptions(CollectionOptions options) {

@@ -37,22 +37,29 @@ std::vector<Device> TwiceEachGpu(const std::vector<Device>& devices) {
 
 class Local : public PhotoSource {
  public:
-  explicit Local(Job& job)
-      : job_(job), extractors_(ExtractorOptions(job.options), TwiceEachGpu(job.devices)) {}
+  Local(Job& job, PhotoWatcher watcher)
+      : job_(job),
+        watcher_(std::move(watcher)),
+        extractors_(ExtractorOptions(job.options), TwiceEachGpu(job.devices)) {}
 
   void Start(const std::vector<Input>& inputs) override {
     const auto extract = [this, inputs](std::size_t i) {
-      return ExtractPhoto(job_.options, job_.reader, inputs[i], extractors_, i);
+      Photo photo = ExtractPhoto(job_.options, job_.reader, inputs[i], extractors_, i);
+      watcher_(inputs[i], photo);
+      return photo;
     };
     pipeline_.emplace(inputs.size(), job_.options.threads, extract, kPhotosAhead);
     extractors_.WarmUp();  // while the first photos are decoded
   }
 
   bool HasNext() override { return pipeline_->HasNext(); }
-  Photo Next() override { return pipeline_->Next(); }
+  Photo Next() override {
+    return pipeline_->Next([&] { job_.Advance(0); });
+  }
 
  private:
   Job& job_;
+  PhotoWatcher watcher_;
   Extractors extractors_;
   std::optional<Pipeline<Photo>> pipeline_;
 };
@@ -76,6 +83,8 @@ Photo ExtractPhoto(const CollectionOptions& options, const PhotoReader& reader, 
                  1.0F * view.height / view.resized_height)};
 }
 
-std::unique_ptr<PhotoSource> LocalPhotos(Job& job) { return std::make_unique<Local>(job); }
+std::unique_ptr<PhotoSource> LocalPhotos(Job& job, PhotoWatcher watcher) {
+  return std::make_unique<Local>(job, std::move(watcher));
+}
 
 }  // namespace cudasift::collection

@@ -40,7 +40,10 @@ class PhotoSource {
   virtual Photo Next() = 0;
 };
 
+// Sees each photo early, on the thread that extracted it.
+using PhotoWatcher = std::function<void(const Input&, const Photo&)>;
+
 // Decodes on the job's threads, and extracts on its devices.
-std::unique_ptr<PhotoSource> LocalPhotos(Job& job);
+std::unique_ptr<PhotoSource> LocalPhotos(Job& job, PhotoWatcher watcher);
 
 }  // namespace cudasift::collection

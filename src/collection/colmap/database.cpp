@@ -5,6 +5,19 @@
 
 namespace cudasift::collection {
 
+Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors) {
+  std::vector<Keypoint> points;
+  points.reserve(rows.size());
+  for (const auto& [x, y, a, b, c, d] : rows) {
+    const float scale = std::sqrt(std::abs(a * d - b * c));
+    const float inverse = 1 / scale;
+    points.push_back(std::isnormal(scale)
+                         ? Keypoint{x, y, scale, 0, 0, {a * inverse, b * inverse, c * inverse, d * inverse}}
+                         : Keypoint{x, y});
+  }
+  return {Device::Cpu(), static_cast<int>(points.size()), points.data(), descriptors};
+}
+
 Database::Database(const fs::path& file) : sql_(file) {
   const bool fresh = sql_.Integer("SELECT count(*) FROM sqlite_master") == 0;
   fresh ? sql_.Run("PRAGMA page_size = 65536") : CheckSchema(sql_);
@@ -49,20 +62,10 @@ void Database::AddFeatures(Id image, const FeatureRows& features, const Origin& 
 
 Features Database::ReadFeatures(Id image) {
   const KeypointRows rows = ReadKeypoints(image);
-  std::vector<Keypoint> points;
-  points.reserve(rows.size());
-  for (const auto& [x, y, a, b, c, d] : rows) {
-    const float scale = std::sqrt(std::abs(a * d - b * c));
-    const float inverse = 1 / scale;
-    points.push_back(std::isnormal(scale)
-                         ? Keypoint{x, y, scale, 0, 0, {a * inverse, b * inverse, c * inverse, d * inverse}}
-                         : Keypoint{x, y});
-  }
   Features features;
   sql_.Run("SELECT d.data FROM keypoints LEFT JOIN descriptors d USING (image_id) WHERE image_id = ?",
            {image}, [&](const Row& row) {
-             features = {Device::Cpu(), static_cast<int>(points.size()), points.data(),
-                         static_cast<const std::uint8_t*>(row.Bytes(0).data)};
+             features = ToFeatures(rows, static_cast<const std::uint8_t*>(row.Bytes(0).data));
            });
   return features;
 }

@@ -34,6 +34,9 @@ struct FeatureRows {
   std::vector<std::uint8_t> descriptors;
 };
 
+// As Database::ReadFeatures gives them. The descriptors may be null.
+Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors);
+
 // COLMAP's kinds of two-view geometry, with its numbers.
 enum class Configuration {
   kUndefined = 0,

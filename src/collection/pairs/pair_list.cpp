@@ -3,12 +3,16 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <cctype>
 #include <optional>
 
 namespace cudasift::collection {
 namespace {
 
 constexpr std::size_t kLongestLine = 10000;  // two of the longest paths
+constexpr const char* kSeparators = " \t,;|";
+constexpr std::size_t kLastHeading = 10;
+constexpr int kMostNumbers = 8;  // before the names, and after them
 
 void ReplaceAll(std::string& text, std::string_view old, std::string_view with) {
   std::string result;
@@ -35,9 +39,22 @@ std::string AsUtf8(const fs::path& file, std::string bytes) {
   return text;
 }
 
-std::string Trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+std::string Trimmed(const std::string& text, const char* blanks = " \t") {
+  const std::size_t first = text.find_first_not_of(blanks);
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+// An empty cell counts too.
+bool IsNumber(const std::string& cell) {
+  return cell.find_first_not_of("0123456789+-.eE%\"'") == std::string::npos;
+}
+
+// Titles and the names of columns hold nothing like "a.jpg".
+bool IsHeading(const std::string& line) {
+  for (std::size_t dot = 0; (dot = line.find('.', dot + 1)) != std::string::npos;) {
+    if (std::isalpha(static_cast<unsigned char>(line[dot + 1])) != 0) return false;
+  }
+  return line.find('\0') == std::string::npos;
 }
 
 std::optional<std::string> Known(const std::string& field, const std::set<std::string>& names) {
@@ -45,6 +62,8 @@ std::optional<std::string> Known(const std::string& field, const std::set<std::s
   if (names.count(name) > 0) return name;
   if (name.size() > 2 && name.front() == name.back() && (name.front() == '"' || name.front() == '\'')) {
     name = name.substr(1, name.size() - 2);
+    if (names.count(name) == 0) ReplaceAll(name, "\"\"", "\"");
+    if (names.count(name) == 0) name = Trimmed(name);
   }
   if (names.count(name) > 0) return name;
   std::replace(name.begin(), name.end(), '\\', '/');
@@ -52,18 +71,48 @@ std::optional<std::string> Known(const std::string& field, const std::set<std::s
   return names.count(name) > 0 ? std::optional(name) : std::nullopt;
 }
 
+using Readings = std::set<NamePairs::value_type>;
+
+// Adds each way to part the text into two names. Where only one side is a name, `unknown` becomes the other.
+void AddReadings(const std::string& text, const std::set<std::string>& names, Readings& readings,
+                 std::string& unknown) {
+  const char* separators = text.find('\t') == std::string::npos ? kSeparators : "\t";
+  for (std::size_t at = 0; (at = text.find_first_of(separators, at + 1)) != std::string::npos;) {
+    const auto first = Known(text.substr(0, at), names);
+    auto second = Known(text.substr(at + 1), names);
+    if (first && !second) second = Known(Trimmed(text.substr(at + 1), kSeparators), names);
+    if (first && second) readings.emplace(*first, *second);
+    if (first || second) unknown = Trimmed(first ? text.substr(at + 1) : text.substr(0, at));
+  }
+}
+
+// The line itself, and then the line with ever fewer of the numbers at its ends.
+std::vector<std::string> WithoutNumbers(const std::string& line) {
+  std::vector<std::string> forms = {line};
+  std::string rest = Trimmed(line, kSeparators);
+  for (int before = 0; before <= kMostNumbers; ++before) {
+    std::string form = rest;
+    for (int after = 0; after <= kMostNumbers; ++after) {
+      forms.push_back(form);
+      const std::size_t last = form.find_last_of(kSeparators);
+      if (last == std::string::npos || !IsNumber(form.substr(last + 1))) break;
+      form = Trimmed(form.substr(0, last), kSeparators);
+    }
+    const std::size_t first = rest.find_first_of(kSeparators);
+    if (first == std::string::npos || !IsNumber(rest.substr(0, first))) break;
+    rest = Trimmed(rest.substr(first), kSeparators);
+  }
+  return forms;
+}
+
 NamePairs::value_type Part(const std::string& line, const std::set<std::string>& names) {
   if (line.size() > kLongestLine) throw std::runtime_error("is too long for two names");
   if (line.find('\0') != std::string::npos)
     throw std::runtime_error("holds a zero byte: save the list as UTF-8");
-  const char* separators = line.find('\t') == std::string::npos ? " ,;" : "\t";
-  std::set<NamePairs::value_type> readings;
+  Readings readings;
   std::string unknown = line;
-  for (std::size_t at = 0; (at = line.find_first_of(separators, at + 1)) != std::string::npos;) {
-    const auto first = Known(line.substr(0, at), names);
-    const auto second = Known(line.substr(at + 1), names);
-    if (first && second) readings.emplace(*first, *second);
-    if (first || second) unknown = Trimmed(first ? line.substr(at + 1) : line.substr(0, at));
+  for (const std::string& form : WithoutNumbers(line)) {
+    if (readings.empty()) AddReadings(form, names, readings, unknown);
   }
   if (readings.size() > 1)
     throw std::runtime_error("can be parted in several ways: put a tab between the names");
@@ -75,7 +124,7 @@ NamePairs::value_type Part(const std::string& line, const std::set<std::string>&
 
 }  // namespace
 
-NamePairs ReadPairList(const fs::path& file, const std::set<std::string>& names) {
+NamePairs ReadPairList(const fs::path& file, const std::set<std::string>& names, const Notes& note) {
   std::string text = AsUtf8(file, ReadFile(file));
   ReplaceAll(text, "\xEF\xBB\xBF", "");  // also where lists were joined
   ReplaceAll(text, "\r\n", "\n");
@@ -86,11 +135,15 @@ NamePairs ReadPairList(const fs::path& file, const std::set<std::string>& names)
     end = std::min(text.find('\n', begin), text.size());
     ++number;
     const std::string line = Trimmed(text.substr(begin, end - begin));
-    if (line.empty()) continue;
+    if (Trimmed(line, " \t,;|\"").empty()) continue;
     try {
       pairs.push_back(Part(line, names));
     } catch (const std::runtime_error& error) {
-      if (line.front() != '#') throw FileError(file, "line " + std::to_string(number) + " " + error.what());
+      if (line.front() == '#') continue;
+      const std::string where = "line " + std::to_string(number) + " ";
+      if (!pairs.empty() || !IsHeading(line) || number > kLastHeading)
+        throw FileError(file, where + error.what());
+      note(file.string() + ": " + where + "is taken for a heading");
     }
   }
   if (pairs.empty()) throw FileError(file, "holds no pairs");

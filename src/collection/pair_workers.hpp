@@ -1,0 +1,46 @@
+// Who screens and matches a job's pairs: this process's devices, or the workers of a scheduler.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "collection/job.hpp"
+#include "collection/two_view.hpp"
+#include "cudasift/similarity.hpp"
+
+namespace cudasift::collection {
+
+// Many threads call it at once. `turn` counts the calls of a step, and chooses the worker.
+class PairWorkers {
+ public:
+  struct Sizes {
+    std::vector<Device> homes;  // Match wants its features on homes[turn % homes.size()]
+    std::size_t cache_bytes;    // of features, on each of those
+    int matching_lanes;         // how many calls at once keep the workers busy
+    int screening_lanes;
+    std::size_t batch_pairs;  // the most for one call of Match
+    double batch_products;    // the same for the products of their numbers of features
+    std::size_t block;        // the most stored images, and the most queries, for one call of Compare
+  };
+
+  explicit PairWorkers(Sizes sizes) : sizes_(std::move(sizes)) {}
+  virtual ~PairWorkers() = default;
+
+  [[nodiscard]] const Sizes& GetSizes() const { return sizes_; }
+
+  virtual std::vector<PairRows> Match(const std::vector<ViewPair>& pairs, std::size_t turn) = 0;
+
+  // The most similar stored signatures for each query or, without queries, for each that is stored.
+  virtual std::vector<SimilarList> Compare(const std::vector<Features>& stored,
+                                           const std::vector<Features>& queries, int count, std::size_t turn,
+                                           const SimilarityIndex::Progress& progress) = 0;
+
+ private:
+  Sizes sizes_;
+};
+
+// On these devices, within the option --gpu-memory.
+std::unique_ptr<PairWorkers> LocalPairWorkers(const CollectionOptions& options,
+                                              const std::vector<Device>& devices);
+
+}  // namespace cudasift::collection

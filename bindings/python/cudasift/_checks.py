@@ -1,7 +1,8 @@
 """Arguments on their way to the library, which checks their ranges. An error names the argument."""
 
 import operator
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -37,3 +38,12 @@ def instance(name: str, value: T, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be cudasift.{kind.__name__}, not {type(value).__name__}")
     return value
+
+
+def text(name: str, value: Any) -> str:
+    """A word or a path, or several words or numbers, which commas then join."""
+    if isinstance(value, str | bytes | os.PathLike):
+        return os.fsdecode(value)
+    if not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be text, a path or a list, not {value!r}")
+    return ",".join(map(str, value))

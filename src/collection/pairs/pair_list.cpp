@@ -124,17 +124,25 @@ NamePairs::value_type Part(const std::string& line, const std::set<std::string>&
 
 }  // namespace
 
-NamePairs ReadPairList(const fs::path& file, const std::set<std::string>& names, const Notes& note) {
+std::vector<std::string> ReadLines(const fs::path& file) {
   std::string text = AsUtf8(file, ReadFile(file));
   ReplaceAll(text, "\xEF\xBB\xBF", "");  // also where lists were joined
   ReplaceAll(text, "\r\n", "\n");
   ReplaceAll(text, "\r", "\n");
-  NamePairs pairs;
-  std::size_t number = 0;
+  std::vector<std::string> lines;
   for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
     end = std::min(text.find('\n', begin), text.size());
+    lines.push_back(text.substr(begin, end - begin));
+  }
+  return lines;
+}
+
+NamePairs ReadPairList(const fs::path& file, const std::set<std::string>& names, const Notes& note) {
+  NamePairs pairs;
+  std::size_t number = 0;
+  for (const std::string& whole : ReadLines(file)) {
     ++number;
-    const std::string line = Trimmed(text.substr(begin, end - begin));
+    const std::string line = Trimmed(whole);
     if (Trimmed(line, " \t,;|\"").empty()) continue;
     try {
       pairs.push_back(Part(line, names));

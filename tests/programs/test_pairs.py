@@ -1,0 +1,201 @@
+"""Which pairs sift_colmap matches, and what it says of them."""
+
+import itertools
+import os
+import subprocess
+
+import numpy as np
+import PIL.Image
+import pytest
+from databases import named_pairs, query, rows
+from scenes import save, texture
+
+QUICK = ["--preset", "fast", "--max-features", "400"]
+
+
+def pairs(*named):
+    return {frozenset(pair) for pair in named}
+
+
+def tiny(folder, names):
+    for seed, name in enumerate(names):
+        save(folder / name, texture(32, 32, seed))
+    return folder
+
+
+def strip(folder, count, seed=1, prefix=""):
+    """Views that share two thirds with the next and one with the second next. The names hide their order."""
+    ground = texture(80 * count + 160, 180, seed)
+    names = [f"{prefix}{number}.png" for number in np.random.default_rng(seed).permutation(count)]
+    for place, name in enumerate(names):
+        save(folder / name, ground[:, 80 * place : 80 * place + 240])
+    return names
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def database(tmp_path):
+    return tmp_path / "database.db"
+
+
+def test_similar_finds_the_true_neighbours_among_few_pairs(run, photos, database, device):
+    names = strip(photos, 24)
+    said = run("sift_colmap", photos, database, *QUICK, "--pairs", "similar", "--neighbours", 4, "--device", device)
+    assert named_pairs(database, verified=True) == pairs(*itertools.pairwise(names), *zip(names, names[2:], strict=False))
+    assert len(named_pairs(database)) <= 3 * 24
+    assert "groups: 1, of 24 photos" in said
+
+
+def test_new_photos_find_their_neighbours_among_the_old(run, photos, database, tmp_path):
+    names = strip(photos, 10)
+    flags = [photos, database, *QUICK, "--pairs", "similar", "--neighbours", 2]
+    (photos / names[4]).rename(tmp_path / "late.png")
+    run("sift_colmap", *flags)
+    (tmp_path / "late.png").rename(photos / names[4])
+    run("sift_colmap", *flags)
+    assert pairs(names[3:5], names[4:6]) <= named_pairs(database, verified=True)
+    before = rows(database)
+    assert "pairs: 0 matched" in run("sift_colmap", *flags)
+    assert rows(database) == before
+
+
+def test_groups_are_joined_by_their_best_pairs_and_the_rest_is_named(run, photos, database):
+    """Each burst is its own photos' nearest, so that the neighbours alone never leave it."""
+    ground = texture(520, 190)
+    for burst, shot in itertools.product(range(3), range(4)):
+        save(photos / f"{burst}-{shot}.png", ground[shot : shot + 180, 120 * burst + shot :][:, :240])
+    strip(photos, 3, seed=2, prefix="elsewhere ")
+    save(photos / "stray.png", texture(240, 180, 3))
+    said = run("sift_colmap", photos, database, *QUICK, "--pairs", "similar", "--neighbours", 2)
+    assert "groups: 2, of 12, 3 photos\nmatched nothing: stray.png\n" in said
+
+
+@pytest.mark.parametrize("kinds", ["exhaustive", "similar,sequential"])
+def test_little_memory_and_a_run_in_two_steps_give_the_same_rows(run, photos, tmp_path, device, kinds):
+    strip(photos, 20)
+    flags = [*QUICK, "--device", device, "--neighbours", 4, "--overlap", 2]
+    run("sift_colmap", photos, tmp_path / "plain.db", *flags, "--pairs", kinds)
+    run("sift_colmap", photos, tmp_path / "small.db", *flags, "--pairs", kinds, "--gpu-memory", 0.0008)
+    assert "groups" not in run("sift_colmap", photos, tmp_path / "steps.db", *flags, "--pairs", "none")
+    assert query(tmp_path / "steps.db", "SELECT count(*) FROM keypoints UNION ALL SELECT count(*) FROM matches") == [(20,), (0,)]
+    run("sift_colmap", photos, tmp_path / "steps.db", *flags, "--pairs", kinds, "--gpu-memory", 1e-5)
+    assert rows(tmp_path / "small.db") == rows(tmp_path / "plain.db") == rows(tmp_path / "steps.db")
+
+
+def test_a_video_that_returns_to_its_start_is_closed_by_similar(run, photos, database):
+    ground = texture(960, 180)
+    for frame in range(12):
+        save(photos / f"{frame}.png", np.roll(ground, -80 * frame, axis=1)[:, :240])
+    run("sift_colmap", photos, database, *QUICK, "--pairs", "sequential", "--overlap", 1)
+    assert frozenset(["0.png", "11.png"]) not in named_pairs(database)
+    run("sift_colmap", photos, database, *QUICK, "--pairs", "sequential, similar", "--overlap", 4, "--neighbours", 2)
+    assert frozenset(["0.png", "11.png"]) in named_pairs(database, verified=True)
+    assert frozenset(["0.png", "4.png"]) in named_pairs(database)
+
+
+def test_sequential_takes_numbers_in_their_order(run, photos, database):
+    names = [*(f"frame{number}.png" for number in range(1, 13)), "frame013.png", f"frame{10**30}.png", "g.png"]
+    run("sift_colmap", tiny(photos, names), database, *QUICK, "--pairs", "sequential", "--overlap", 1)
+    assert named_pairs(database) == pairs(*itertools.pairwise(names))
+
+
+def test_sequential_can_reach_powers_of_two_ahead(run, photos, database):
+    names = [f"{number}.png" for number in range(40)]
+    run("sift_colmap", tiny(photos, names), database, *QUICK, "--pairs", "sequential", "--overlap", 5, "--quadratic-overlap")
+    assert named_pairs(database) == pairs(*(pair for step in (1, 2, 3, 4, 5, 8, 16) for pair in zip(names, names[step:], strict=False)))
+
+
+def test_sequential_joins_the_same_moment_across_a_rig(run, photos, database):
+    moments = [[f"cam{camera}/c{camera}_{moment:03}.png" for camera in range(3)] for moment in range(5)]
+    del moments[1][1]  # a dropped frame shifts nothing
+    names = sorted(itertools.chain(*moments))
+    run("sift_colmap", tiny(photos, names), database, *QUICK, "--pairs", "sequential", "--overlap", 1)
+    across = (pair for moment in moments for pair in itertools.combinations(moment, 2))
+    assert named_pairs(database) == pairs(*itertools.pairwise(names), *across)
+
+
+@pytest.mark.parametrize("metres", [0, 60])
+def test_gps_takes_the_nearest_on_the_ground_also_across_the_date_line(run, photos, database, metres):
+    random = np.random.default_rng(1)
+    places = random.uniform(-150, 150, (40, 2))  # metres north and east of 60 N, 180 E
+    tiny(photos, ["nowhere.png"])
+    for number, (north, east) in enumerate(places):
+        exif = PIL.Image.Exif()
+        seconds = 3600 / 111195
+        latitude, longitude = (59.0, 59.0, 60 + north * seconds), (179.0, 59.0, 60 - 2 * abs(east) * seconds)
+        gps = {1: "N", 2: latitude, 3: "W" if east > 0 else "E", 4: longitude, 6: 100.0 * number}
+        exif.get_ifd(0x8825).update(gps)
+        PIL.Image.fromarray(texture(32, 32, number)).save(photos / f"{number}.jpg", exif=exif)
+    run("sift_colmap", photos, database, *QUICK, "--pairs", "gps", "--neighbours", 3, "--max-gps-distance", metres)
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    nearest = [(a, b) for a in range(40) for b in distances[a].argsort()[1:4]]
+    assert named_pairs(database) == pairs(*((f"{a}.jpg", f"{b}.jpg") for a, b in nearest if distances[a, b] < (metres or np.inf)))
+
+
+def test_gps_without_any_position_fails_and_names_the_remedy(run, photos, database):
+    said = run("sift_colmap", tiny(photos, ["a.png", "b.png"]), database, "--pairs", "gps", fails=True)
+    assert "no photo has a GPS position" in said
+    assert "--pairs similar" in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a 1.png,b.png,\n,,\nc.png,b.png,,\n,,\n",
+        "a 1.png b.png 0.93\nc.png b.png 1e-3\n",
+        "image1;image2;score\r\na 1.png;b.png;0,93\r\n;;\r\nc.png;b.png;12\r\n",
+        'Pairs of day 2\n\n"","first","second"\n"0","a 1.png","b.png"\n"1","c.png","b.png"\n',
+        "\ta 1.png\t\tb.png\t0.5\t\n\tc.png\tb.png\t-1\t\n",
+    ],
+)
+def test_a_list_from_a_spreadsheet_gives_the_clean_lists_pairs(run, photos, database, tmp_path, text):
+    (tmp_path / "a,b.csv").write_text(text)
+    run("sift_colmap", tiny(photos, ["a 1.png", "b.png", "c.png"]), database, "--pairs", tmp_path / "a,b.csv")
+    assert named_pairs(database) == pairs(("a 1.png", "b.png"), ("b.png", "c.png"))
+
+
+@pytest.mark.parametrize("text", ["x.png y.png\na.png b.png", "a.png b.png c.png", "a.png,0.5", "a.png b.png\nend"])
+def test_a_list_loses_no_line_that_may_be_a_pair(run, photos, database, tmp_path, text):
+    (tmp_path / "list.txt").write_text(text)
+    tiny(photos, ["a.png", "b.png", "c.png"])
+    assert "list.txt: line " in run("sift_colmap", photos, database, "--pairs", tmp_path / "list.txt", fails=True)
+
+
+def test_a_list_combines_with_a_kind_and_a_wrong_kind_is_named(run, photos, database, tmp_path):
+    tiny(photos, ["a.png", "b.png", "c.png"])
+    assert "similiar: is no file, and none of" in run("sift_colmap", photos, database, "--pairs", "gps,similiar", fails=True)
+    assert "none goes with no other" in run("sift_colmap", photos, database, "--pairs", "none,gps", fails=2)
+    assert not database.exists()
+    (tmp_path / "list.txt").write_text("a.png c.png")
+    run("sift_colmap", photos, database, "--pairs", f"sequential,{tmp_path / 'list.txt'}", "--overlap", 1)
+    assert len(named_pairs(database)) == 3
+
+
+def links(photos, count):
+    photos.mkdir()
+    for number in range(count):
+        if number == 0:
+            first = save(photos / f"{number}.png", texture(32, 32))
+        else:
+            os.link(first, photos / f"{number}.png")
+    return photos
+
+
+def test_a_long_exhaustive_job_says_so_before_any_work(build, photos, database):
+    command = [build / "bin/sift_colmap", links(photos, 2000), database, "--device", "cpu"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as program:
+        first = program.stderr.readline()
+        program.kill()
+    assert "Matching every pair can take about" in first
+    assert "--pairs similar" in first
+
+
+def test_too_many_photos_are_refused_before_any_work(run, photos, database, tmp_path):
+    (tmp_path / "list.txt").write_text("".join(f"{number}.png\n" for number in range(200001)))
+    flags = ["--pairs", "similar", "--image-list", tmp_path / "list.txt"]
+    assert "the limit is 200000" in run("sift_colmap", tiny(photos, ["0.png"]), database, *flags, fails=True)
+    assert not database.exists()

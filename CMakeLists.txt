@@ -32,7 +32,7 @@ include(cmake/Compilers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(bindings/c)
-if(CUDASIFT_BUILD_PROGRAMS)
+if(CUDASIFT_BUILD_PROGRAMS OR CUDASIFT_BUILD_PYTHON)
   add_subdirectory(src/collection)
 endif()
 if(CUDASIFT_BUILD_PYTHON)

@@ -3,6 +3,9 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS cudasift EXPORT cudasift)
+if(TARGET cudasift_collection)
+  install(TARGETS cudasift_collection EXPORT cudasift)
+endif()
 install(DIRECTORY include/cudasift TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 

@@ -69,6 +69,7 @@ nb::class_<R> BindResult(nb::module_& module, const char* name, Addresses addres
       .def("addresses", addresses, Unlocked());
 }
 
+void BindCollection(nb::module_& module);
 void BindMatching(nb::module_& module);
 void BindSimilarity(nb::module_& module);
 void BindOpenCv(nb::module_& module);

@@ -16,10 +16,12 @@ class KeywordReader : public collection::OptionVisitor {
   void Add(const std::string& name, bool& value, const std::string& /*help*/) override {
     if (const nb::object given = Take(name, "switch")) value = nb::cast<bool>(given);
   }
-  void Add(const std::string& name, int& value, int /*low*/, int /*high*/, const std::string& /*help*/) override {
+  void Add(const std::string& name, int& value, int /*low*/, int /*high*/,
+           const std::string& /*help*/) override {
     if (const nb::object given = Take(name, "integer")) value = nb::cast<int>(given);
   }
-  void Add(const std::string& name, float& value, float /*low*/, float /*high*/, const std::string& /*help*/) override {
+  void Add(const std::string& name, float& value, float /*low*/, float /*high*/,
+           const std::string& /*help*/) override {
     if (const nb::object given = Take(name, "number")) value = static_cast<float>(nb::cast<double>(given));
   }
   void Add(const std::string& name, std::string& value, const std::string& /*help*/) override {

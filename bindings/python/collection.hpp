@@ -8,7 +8,8 @@
 
 namespace cudasift::python {
 
-// Names of files, and messages that hold them, need not be UTF-8. These convert as os.fsdecode and os.fsencode.
+// Names of files, and messages that hold them, need not be UTF-8. These convert as os.fsdecode and
+// os.fsencode.
 nb::str Decoded(const std::string& text);
 std::string Encoded(nb::handle text_or_path);
 

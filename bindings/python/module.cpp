@@ -193,6 +193,7 @@ NB_MODULE(_core, module) {
   BindExtraction(module);
   BindMatching(module);
   BindSimilarity(module);
+  BindCollection(module);
   BindOpenCv(module);
   BindRange(module);
 }

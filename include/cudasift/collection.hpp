@@ -1,5 +1,5 @@
-// From a folder of photos to a COLMAP database, in one call. Link libcudasift_collection, which also needs
-// SQLite. Like the core it never prints, exits or changes the state of the process.
+// From a folder of photos to a COLMAP database, in one call. Link libcudasift_collection, which is CMake's
+// cudasift::collection. Like the core it never prints, exits or changes the state of the process.
 #pragma once
 
 #include <cstddef>
@@ -103,6 +103,13 @@ struct CollectionSummary {
   std::uint64_t reserved[16] = {};  // room to grow
   std::vector<std::string> reserved_names[4];
 };
+
+namespace collection {
+
+// The reader of the programs, on libjpeg and OpenImageIO.
+CUDASIFT_API PhotoReader DefaultReader();
+
+}  // namespace collection
 
 // Adds the photos in and below a folder to a database, with their cameras, features and verified pairs. It
 // makes the file, or adds what that lacks. The rows do not depend on the threads or on the GPU's memory.

@@ -44,8 +44,12 @@ def database(tmp_path):
 
 def test_similar_finds_the_true_neighbours_among_few_pairs(run, photos, database, device):
     names = strip(photos, 24)
-    said = run("sift_colmap", photos, database, *QUICK, "--pairs", "similar", "--neighbours", 4, "--device", device)
-    assert named_pairs(database, verified=True) == pairs(*itertools.pairwise(names), *zip(names, names[2:], strict=False))
+    said = run(
+        "sift_colmap", photos, database, *QUICK, "--pairs", "similar", "--neighbours", 4, "--device", device
+    )
+    assert named_pairs(database, verified=True) == pairs(
+        *itertools.pairwise(names), *zip(names, names[2:], strict=False)
+    )
     assert len(named_pairs(database)) <= 3 * 24
     assert "groups: 1, of 24 photos" in said
 
@@ -81,7 +85,9 @@ def test_little_memory_and_a_run_in_two_steps_give_the_same_rows(run, photos, tm
     run("sift_colmap", photos, tmp_path / "plain.db", *flags, "--pairs", kinds)
     run("sift_colmap", photos, tmp_path / "small.db", *flags, "--pairs", kinds, "--gpu-memory", 0.0008)
     assert "groups" not in run("sift_colmap", photos, tmp_path / "steps.db", *flags, "--pairs", "none")
-    assert query(tmp_path / "steps.db", "SELECT count(*) FROM keypoints UNION ALL SELECT count(*) FROM matches") == [(20,), (0,)]
+    assert query(
+        tmp_path / "steps.db", "SELECT count(*) FROM keypoints UNION ALL SELECT count(*) FROM matches"
+    ) == [(20,), (0,)]
     run("sift_colmap", photos, tmp_path / "steps.db", *flags, "--pairs", kinds, "--gpu-memory", 1e-5)
     assert rows(tmp_path / "small.db") == rows(tmp_path / "plain.db") == rows(tmp_path / "steps.db")
 
@@ -92,21 +98,49 @@ def test_a_video_that_returns_to_its_start_is_closed_by_similar(run, photos, dat
         save(photos / f"{frame}.png", np.roll(ground, -80 * frame, axis=1)[:, :240])
     run("sift_colmap", photos, database, *QUICK, "--pairs", "sequential", "--overlap", 1)
     assert frozenset(["0.png", "11.png"]) not in named_pairs(database)
-    run("sift_colmap", photos, database, *QUICK, "--pairs", "sequential, similar", "--overlap", 4, "--neighbours", 2)
+    run(
+        "sift_colmap",
+        photos,
+        database,
+        *QUICK,
+        "--pairs",
+        "sequential, similar",
+        "--overlap",
+        4,
+        "--neighbours",
+        2,
+    )
     assert frozenset(["0.png", "11.png"]) in named_pairs(database, verified=True)
     assert frozenset(["0.png", "4.png"]) in named_pairs(database)
 
 
 def test_sequential_takes_numbers_in_their_order(run, photos, database):
-    names = [*(f"frame{number}.png" for number in range(1, 13)), "frame013.png", f"frame{10**30}.png", "g.png"]
+    names = [
+        *(f"frame{number}.png" for number in range(1, 13)),
+        "frame013.png",
+        f"frame{10**30}.png",
+        "g.png",
+    ]
     run("sift_colmap", tiny(photos, names), database, *QUICK, "--pairs", "sequential", "--overlap", 1)
     assert named_pairs(database) == pairs(*itertools.pairwise(names))
 
 
 def test_sequential_can_reach_powers_of_two_ahead(run, photos, database):
     names = [f"{number}.png" for number in range(40)]
-    run("sift_colmap", tiny(photos, names), database, *QUICK, "--pairs", "sequential", "--overlap", 5, "--quadratic-overlap")
-    assert named_pairs(database) == pairs(*(pair for step in (1, 2, 3, 4, 5, 8, 16) for pair in zip(names, names[step:], strict=False)))
+    run(
+        "sift_colmap",
+        tiny(photos, names),
+        database,
+        *QUICK,
+        "--pairs",
+        "sequential",
+        "--overlap",
+        5,
+        "--quadratic-overlap",
+    )
+    assert named_pairs(database) == pairs(
+        *(pair for step in (1, 2, 3, 4, 5, 8, 16) for pair in zip(names, names[step:], strict=False))
+    )
 
 
 def test_sequential_joins_the_same_moment_across_a_rig(run, photos, database):
@@ -130,10 +164,23 @@ def test_gps_takes_the_nearest_on_the_ground_also_across_the_date_line(run, phot
         gps = {1: "N", 2: latitude, 3: "W" if east > 0 else "E", 4: longitude, 6: 100.0 * number}
         exif.get_ifd(0x8825).update(gps)
         PIL.Image.fromarray(texture(32, 32, number)).save(photos / f"{number}.jpg", exif=exif)
-    run("sift_colmap", photos, database, *QUICK, "--pairs", "gps", "--neighbours", 3, "--max-gps-distance", metres)
+    run(
+        "sift_colmap",
+        photos,
+        database,
+        *QUICK,
+        "--pairs",
+        "gps",
+        "--neighbours",
+        3,
+        "--max-gps-distance",
+        metres,
+    )
     distances = np.linalg.norm(places[:, None] - places, axis=2)
     nearest = [(a, b) for a in range(40) for b in distances[a].argsort()[1:4]]
-    assert named_pairs(database) == pairs(*((f"{a}.jpg", f"{b}.jpg") for a, b in nearest if distances[a, b] < (metres or np.inf)))
+    assert named_pairs(database) == pairs(
+        *((f"{a}.jpg", f"{b}.jpg") for a, b in nearest if distances[a, b] < (metres or np.inf))
+    )
 
 
 def test_gps_without_any_position_fails_and_names_the_remedy(run, photos, database):
@@ -158,16 +205,22 @@ def test_a_list_from_a_spreadsheet_gives_the_clean_lists_pairs(run, photos, data
     assert named_pairs(database) == pairs(("a 1.png", "b.png"), ("b.png", "c.png"))
 
 
-@pytest.mark.parametrize("text", ["x.png y.png\na.png b.png", "a.png b.png c.png", "a.png,0.5", "a.png b.png\nend"])
+@pytest.mark.parametrize(
+    "text", ["x.png y.png\na.png b.png", "a.png b.png c.png", "a.png,0.5", "a.png b.png\nend"]
+)
 def test_a_list_loses_no_line_that_may_be_a_pair(run, photos, database, tmp_path, text):
     (tmp_path / "list.txt").write_text(text)
     tiny(photos, ["a.png", "b.png", "c.png"])
-    assert "list.txt: line " in run("sift_colmap", photos, database, "--pairs", tmp_path / "list.txt", fails=True)
+    assert "list.txt: line " in run(
+        "sift_colmap", photos, database, "--pairs", tmp_path / "list.txt", fails=True
+    )
 
 
 def test_a_list_combines_with_a_kind_and_a_wrong_kind_is_named(run, photos, database, tmp_path):
     tiny(photos, ["a.png", "b.png", "c.png"])
-    assert "similiar: is no file, and none of" in run("sift_colmap", photos, database, "--pairs", "gps,similiar", fails=True)
+    assert "similiar: is no file, and none of" in run(
+        "sift_colmap", photos, database, "--pairs", "gps,similiar", fails=True
+    )
     assert "none goes with no other" in run("sift_colmap", photos, database, "--pairs", "none,gps", fails=2)
     assert not database.exists()
     (tmp_path / "list.txt").write_text("a.png c.png")

@@ -11,6 +11,7 @@ MemoryError, and a GPU that is missing or fails RuntimeError.
 """
 
 from . import _core, hloc, opencv
+from ._collection import CollectionSummary, make_colmap_database
 from ._devices import DeviceInfo, gpu_count, query_device, why_no_gpu
 from ._drawing import draw_matches
 from ._extractor import Extractor, extract_split
@@ -25,6 +26,7 @@ from ._similarity import SimilarityIndex, signature
 
 __version__ = _core.version()
 __all__ = [
+    "CollectionSummary",
     "DeviceInfo",
     "Extractor",
     "Features",
@@ -42,6 +44,7 @@ __all__ = [
     "find_homography",
     "gpu_count",
     "hloc",
+    "make_colmap_database",
     "match",
     "opencv",
     "query_device",

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "collection/photo/image_file.hpp"
+#include "cudasift/collection.hpp"
 
 namespace cudasift::collection {
 
-// The reader of the programs.
-PhotoReader DefaultReader();
-
-// Through that reader, with any colours in OpenCV's order.
+// Through DefaultReader, with any colours in OpenCV's order.
 Image ReadImage(const fs::path& file, Colour colour = Colour::kOptional);
 
 // Throws unless the name ends as a format does that WriteImage knows.

@@ -1,5 +1,4 @@
 // From a folder of photos to a database that `colmap mapper` reads.
-#include "collection/files.hpp"
 #include "collection/photo/codecs/reader.hpp"
 #include "common/collection_report.hpp"
 #include "common/command_line.hpp"
@@ -18,8 +17,7 @@ int main(int argc, char** argv) {
     const cudasift::CollectionSummary summary = cudasift::MakeColmapDatabase(
         photos, database, cudasift::collection::DefaultReader(), options, samples::PrintingCallbacks());
     samples::PrintSummary(summary);
-    if (summary.photos_added + summary.photos_kept == 0)
-      throw samples::FileError(photos, "holds no image that can be used");
+    samples::RequireSomePhoto(photos, summary);
     return 0;
   });
 }

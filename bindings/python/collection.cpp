@@ -126,10 +126,13 @@ nb::dict SummaryOf(const CollectionSummary& summary) {
   fields["devices"] = summary.devices;
   fields["photos_added"] = summary.photos_added;
   fields["photos_kept"] = summary.photos_kept;
+  fields["photos_redone"] = summary.photos_redone;
+  fields["featureless"] = NamesOf(summary.featureless);
   fields["photo_seconds"] = summary.photo_seconds;
   fields["pairs_added"] = summary.pairs_added;
   fields["pairs_verified"] = summary.pairs_verified;
   fields["pairs_kept"] = summary.pairs_kept;
+  fields["pairs_reverified"] = summary.pairs_reverified;
   fields["pair_seconds"] = summary.pair_seconds;
   fields["screening_seconds"] = summary.screening_seconds;
   fields["groups"] = summary.groups;

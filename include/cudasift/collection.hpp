@@ -38,13 +38,21 @@ struct CollectionOptions {
   float frame_spacing = 0.08F;
 
   // Features.
-  PhotoOptions photos = {"precise"};
+  PhotoOptions photos = {""};  // without a preset, the one that fits the database; "precise" for a new one
   int max_image_size = 3200;
   std::string masks;
+  std::string camera_mask;
+
+  // What a run takes, and what it makes again.
+  std::string image_list;
+  std::string redo = "none";
 
   // Cameras.
   bool single_camera = false;
+  bool camera_per_folder = false;
+  bool camera_per_photo = false;
   std::string camera_model = "SIMPLE_RADIAL";
+  std::string camera_params;  // numbers, with commas
 
   // Which pairs are matched.
   std::string pairs = "exhaustive";
@@ -54,6 +62,11 @@ struct CollectionOptions {
   float max_gps_distance = 0;  // in metres; 0 for no limit
 
   // How a pair is matched and verified.
+  float ratio = 0.8F;
+  float max_distance = 0.7F;  // the angle between two descriptors
+  float max_error = 4;        // in pixels
+  int min_inliers = 15;
+  bool guided = false;
 
   // Where the work runs.
   std::string device = "auto";  // "cpu", "all" GPUs, or a list such as "0,1"
@@ -84,14 +97,18 @@ struct CollectionCallbacks {
 struct CollectionSummary {
   std::string devices;  // their names
 
+  // Each photo is in one of these five.
   std::size_t photos_added = 0;
-  std::size_t photos_kept = 0;       // were there already
-  std::vector<std::string> skipped;  // the names of those that were left out
+  std::size_t photos_kept = 0;           // were there already
+  std::size_t photos_redone = 0;         // got new features in place of their old ones
+  std::vector<std::string> featureless;  // the names of those that are in the database without a feature
+  std::vector<std::string> skipped;      // the names of those that were left out
   double photo_seconds = 0;
 
   std::size_t pairs_added = 0;
-  std::size_t pairs_verified = 0;  // of those
-  std::size_t pairs_kept = 0;      // were there already
+  std::size_t pairs_verified = 0;    // of those
+  std::size_t pairs_kept = 0;        // were there already
+  std::size_t pairs_reverified = 0;  // of those, had matches and lacked a geometry
   double pair_seconds = 0;
   double screening_seconds = 0;  // of those, to compare every photo with every other
 
@@ -112,9 +129,10 @@ CUDASIFT_API PhotoReader DefaultReader();
 }  // namespace collection
 
 // Adds the photos in and below a folder to a database, with their cameras, features and verified pairs. It
-// makes the file, or adds what that lacks. The rows do not depend on the threads or on the GPU's memory.
-// Throws Error for a wrong option or a device that fails, and std::runtime_error, naming the file, for a
-// folder, list or database that cannot be used.
+// makes the file, or adds what that lacks. With an empty path for the photos it only matches those that the
+// database has. The rows do not depend on the threads or on the GPU's memory. Throws Error for a wrong option
+// or a device that fails, and std::runtime_error, naming the file, for a folder, list or database that cannot
+// be used.
 CUDASIFT_API CollectionSummary MakeColmapDatabase(const std::filesystem::path& photos,
                                                   const std::filesystem::path& database,
                                                   const collection::PhotoReader& reader,

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "collection/files.hpp"
 #include "common/progress.hpp"
 
 namespace samples {
@@ -60,11 +61,24 @@ cudasift::CollectionCallbacks PrintingCallbacks() {
 
 void PrintSummary(const cudasift::CollectionSummary& summary) {
   std::printf("device: %s\n", summary.devices.c_str());
-  std::printf("photos: %zu added in %.1f s, %zu there already, %zu skipped\n", summary.photos_added,
-              summary.photo_seconds, summary.photos_kept, summary.skipped.size());
-  std::printf("pairs: %zu matched in %.1f s, %zu of them verified, %zu there already\n", summary.pairs_added,
-              summary.pair_seconds, summary.pairs_verified, summary.pairs_kept);
+  const auto if_any = [](std::size_t count, const char* words) {
+    return count == 0 ? "" : ", " + std::to_string(count) + " " + words;
+  };
+  std::printf("photos: %zu added in %.1f s, %zu there already, %zu skipped%s%s\n", summary.photos_added,
+              summary.photo_seconds, summary.photos_kept, summary.skipped.size(),
+              if_any(summary.photos_redone, "made again").c_str(),
+              if_any(summary.featureless.size(), "without features").c_str());
+  std::printf("pairs: %zu matched in %.1f s, %zu of them verified, %zu there already%s\n",
+              summary.pairs_added, summary.pair_seconds, summary.pairs_verified, summary.pairs_kept,
+              if_any(summary.pairs_reverified, "verified again").c_str());
   PrintGroups(summary);
+}
+
+void RequireSomePhoto(const std::string& folder, const cudasift::CollectionSummary& summary) {
+  const std::size_t stored =
+      summary.photos_added + summary.photos_kept + summary.photos_redone + summary.featureless.size();
+  if (stored == 0 && !summary.skipped.empty())
+    throw cudasift::collection::FileError(folder, "holds no image that can be used");
 }
 
 }  // namespace samples

@@ -10,4 +10,7 @@ cudasift::CollectionCallbacks PrintingCallbacks();
 
 void PrintSummary(const cudasift::CollectionSummary& summary);
 
+// Throws FileError if every photo of the folder was skipped.
+void RequireSomePhoto(const std::string& folder, const cudasift::CollectionSummary& summary);
+
 }  // namespace samples

@@ -1,6 +1,7 @@
 #include "cudasift/collection.hpp"
 
 #include "collection/colmap/add_photos.hpp"
+#include "collection/colmap/stored_pairs.hpp"
 #include "collection/pair_step.hpp"
 #include "collection/photo/video.hpp"
 
@@ -11,10 +12,10 @@ namespace {
 void Run(Job& job, const fs::path& file) {
   // All that can be wrong is found before the database is touched.
   const CollectionOptions& options = job.options;
-  std::vector<Input> inputs = ListImages(job.folder, [&](const std::string& line) { job.Note(line); });
-  AssignMasks(options.masks, inputs, [&](const std::string& line) { job.Note(line); });
+  const std::vector<Input> inputs = FindPhotos(job);
   std::optional<Database> database;
   if (fs::exists(file)) database.emplace(file);
+  if (inputs.empty() && !database) throw SystemError(file, "read", ENOENT);
   PairStep pairs(job, inputs, database ? database->Images() : std::map<std::string, StoredImage>(),
                  LocalPairWorkers(options, job.devices));
   std::unique_ptr<PhotoSource> source = LocalPhotos(
@@ -26,6 +27,7 @@ void Run(Job& job, const fs::path& file) {
   job.summary.photo_seconds = watch.Lap();
   source.reset();
 
+  ReviewPairs(job, *database);
   pairs.Run(*database);
   job.summary.pair_seconds = watch.Lap();
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "collection/colmap/camera.hpp"
+#include "collection/colmap/camera_choice.hpp"
+#include "collection/photo/extraction.hpp"
 #include "collection/photo/inputs.hpp"
 #include "cudasift/limits.hpp"
 
@@ -57,6 +58,21 @@ void ListWholePhotoOptions(PhotoOptions& options, OptionVisitor& list) {
   list.Add("--distinctive", options.distinctive, "Rank down points that repeat within their image");
 }
 
+void ListFeatureOptions(CollectionOptions& options, OptionVisitor& list) {
+  ListPhotoOptions(options.photos, list);
+  ListWholePhotoOptions(options.photos, list);
+  list.Add("--max-image-size", options.max_image_size, 1, kMaxSide, "Longer sides are shrunk to this");
+}
+
+void ListMatchOptions(CollectionOptions& options, OptionVisitor& list) {
+  list.Add("--ratio", options.ratio, 0.01F, 1, "Of the best distance to the second best, at most");
+  list.Add("--max-distance", options.max_distance, 0.01F, 3.15F,
+           "The angle between two descriptors, at most");
+  list.Add("--max-error", options.max_error, 0.01F, 1000, "Of an inlier, in pixels");
+  list.Add("--min-inliers", options.min_inliers, 8, kMaxFeatures, "Of a verified pair");
+  list.Add("--guided", options.guided, "Match again along each verified geometry");
+}
+
 void ListOptions(CollectionOptions& options, OptionVisitor& list) {
   // Video.
   list.Add("--frames", options.frames,
@@ -65,14 +81,21 @@ void ListOptions(CollectionOptions& options, OptionVisitor& list) {
            "How far the view moves between them, in longer sides");
 
   // Features.
-  ListPhotoOptions(options.photos, list);
-  ListWholePhotoOptions(options.photos, list);
-  list.Add("--max-image-size", options.max_image_size, 1, kMaxSide, "Longer sides are shrunk to this");
+  ListFeatureOptions(options, list);
   list.Add("--masks", options.masks, kMasksHelp);
+  list.Add("--camera-mask", options.camera_mask, "One mask for all photos, beside any of their own");
+
+  // What a run takes, and what it makes again.
+  list.Add("--image-list", options.image_list, "A file with the names of the photos to take, one a line");
+  list.Add("--redo", options.redo, {"none", "features", "cameras", "matches", "all"},
+           "Make these again, though the database has them");
 
   // Cameras.
   list.Add("--single-camera", options.single_camera, "All photos share one camera");
+  list.Add("--camera-per-folder", options.camera_per_folder, "Those of each folder share one");
+  list.Add("--camera-per-photo", options.camera_per_photo, "Each has its own");
   list.Add("--camera-model", options.camera_model, CameraModelNames(), "COLMAP's name");
+  list.Add("--camera-params", options.camera_params, "Its known parameters, in COLMAP's order, with commas");
 
   // Which pairs are matched.
   list.Add("--pairs", options.pairs,
@@ -83,7 +106,7 @@ void ListOptions(CollectionOptions& options, OptionVisitor& list) {
   list.Add("--neighbours", options.neighbours, 1, 1000, "How many photos similar and gps match each with");
   list.Add("--max-gps-distance", options.max_gps_distance, 0, 1e8F, "In metres, for gps; 0 for no limit");
 
-  // How a pair is matched and verified.
+  ListMatchOptions(options, list);
 
   // Where the work runs.
   list.Add("--device", options.device, "auto, cpu, all (GPUs), or a list such as 0,1");
@@ -93,8 +116,11 @@ void ListOptions(CollectionOptions& options, OptionVisitor& list) {
 }
 
 void CheckOptions(CollectionOptions options) {
+  if (options.photos.preset.empty()) options.photos.preset = kDefaultPreset;
   Checker checker;
   ListOptions(options, checker);
+  ToOptions(options.photos);
+  CheckCameraOptions(options);
 }
 
 }  // namespace cudasift::collection

@@ -10,6 +10,9 @@
 
 namespace cudasift::collection {
 
+// Of a job that names none, where the database has no features to fit.
+inline constexpr const char* kDefaultPreset = "precise";
+
 // A wrong option, or options that do not go together.
 class UsageError : public Error {
  public:
@@ -31,6 +34,10 @@ class OptionVisitor {
 // Those that also hold for a strip of a photo, and those that need the whole of it.
 void ListPhotoOptions(PhotoOptions& options, OptionVisitor& list);
 void ListWholePhotoOptions(PhotoOptions& options, OptionVisitor& list);
+
+// Those that decide the features, and those that decide the rows of a pair. The database records them.
+void ListFeatureOptions(CollectionOptions& options, OptionVisitor& list);
+void ListMatchOptions(CollectionOptions& options, OptionVisitor& list);
 
 // All of them.
 void ListOptions(CollectionOptions& options, OptionVisitor& list);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "collection/options.hpp"
 #include "collection/pipeline.hpp"
 
 namespace cudasift::collection {
@@ -37,19 +38,17 @@ std::vector<Device> TwiceEachGpu(const std::vector<Device>& devices) {
 
 class Local : public PhotoSource {
  public:
-  Local(Job& job, PhotoWatcher watcher)
-      : job_(job),
-        watcher_(std::move(watcher)),
-        extractors_(ExtractorOptions(job.options), TwiceEachGpu(job.devices)) {}
+  Local(Job& job, PhotoWatcher watcher) : job_(job), watcher_(std::move(watcher)) {}
 
   void Start(const std::vector<Input>& inputs) override {
+    extractors_.emplace(ExtractorOptions(job_.options), TwiceEachGpu(job_.devices));
     const auto extract = [this, inputs](std::size_t i) {
-      Photo photo = ExtractPhoto(job_.options, job_.reader, inputs[i], extractors_, i);
+      Photo photo = ExtractPhoto(job_.options, job_.reader, inputs[i], *extractors_, i);
       watcher_(inputs[i], photo);
       return photo;
     };
     pipeline_.emplace(inputs.size(), job_.options.threads, extract, kPhotosAhead);
-    extractors_.WarmUp();  // while the first photos are decoded
+    extractors_->WarmUp();  // while the first photos are decoded
   }
 
   bool HasNext() override { return pipeline_->HasNext(); }
@@ -60,14 +59,16 @@ class Local : public PhotoSource {
  private:
   Job& job_;
   PhotoWatcher watcher_;
-  Extractors extractors_;
+  std::optional<Extractors> extractors_;
   std::optional<Pipeline<Photo>> pipeline_;
 };
 
 }  // namespace
 
 Options ExtractorOptions(const CollectionOptions& options) {
-  Options extraction = ToOptions(options.photos);
+  PhotoOptions photos = options.photos;
+  if (photos.preset.empty()) photos.preset = kDefaultPreset;
+  Options extraction = ToOptions(photos);
   extraction.norm = Norm::kRootSift;
   return extraction;
 }
@@ -75,12 +76,18 @@ Options ExtractorOptions(const CollectionOptions& options) {
 Photo ExtractPhoto(const CollectionOptions& options, const PhotoReader& reader, const Input& input,
                    Extractors& extractors, std::size_t turn) {
   const fs::path& file = input.file;
-  Image image = ReadPhoto(reader, options.photos, file, input.mask);
+  const std::string stamp = StampOf(file);
+  Image image = ReadPhoto(reader, options.photos, file, input.mask, options.camera_mask);
+  Origin origin;
+  origin.file = FingerprintOf(file, stamp);
+  origin.mask = DigestOf(input.mask);
+  origin.camera_mask = DigestOf(options.camera_mask);
   ImageView& view = image.view;
   std::tie(view.resized_width, view.resized_height) = FitWithin(view, options.max_image_size);
   return {view.width, view.height, ReadExif(image.header),
           ToRows(extractors.Extract(file, image, turn), 1.0F * view.width / view.resized_width,
-                 1.0F * view.height / view.resized_height)};
+                 1.0F * view.height / view.resized_height),
+          origin};
 }
 
 std::unique_ptr<PhotoSource> LocalPhotos(Job& job, PhotoWatcher watcher) {

@@ -17,6 +17,7 @@ struct Photo {
   int height = 0;
   Exif exif;
   FeatureRows features;
+  Origin origin = {};  // its file and masks
 };
 
 // The options of a job's extractors, with the RootSIFT that COLMAP has, whatever the preset.

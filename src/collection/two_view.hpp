@@ -23,4 +23,8 @@ using ViewPair = std::pair<const View*, const View*>;
 std::vector<PairRows> MatchPairs(Matcher& matcher, const std::vector<ViewPair>& pairs,
                                  const CollectionOptions& options);
 
+// The rows of a pair whose matches are given. The features need no descriptors.
+PairRows VerifyMatches(Matcher& matcher, const View& a, const View& b, const std::vector<Match>& matches,
+                       const CollectionOptions& options);
+
 }  // namespace cudasift::collection

@@ -128,7 +128,7 @@ def test_damaged_exif_never_crashes_it(run, database, tmp_path):
         damaged = np.frombuffer(exif.tobytes(), np.uint8).copy()
         damaged[random.integers(14, len(damaged), 4)] = random.choice([0, 1, 2, 5, 10, 255], 4)
         PIL.Image.new("L", (16, 16)).save(tmp_path / f"{number}.jpg", exif=damaged.tobytes())
-    assert "200 added" in run("sift_colmap", tmp_path, database, *QUICK, "--pairs", "sequential")
+    assert "200 without features" in run("sift_colmap", tmp_path, database, *QUICK, "--pairs", "sequential")
     assert all(0 < np.frombuffer(camera[4])[0] < np.inf for camera in rows(database)["cameras"])
 
 

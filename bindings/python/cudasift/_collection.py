@@ -21,12 +21,18 @@ class CollectionSummary:
     devices: str
     photos_added: int
     photos_kept: int
+    photos_redone: int
+    """Those that got new features in place of their old ones."""
+    featureless: list[str]
+    """The photos that are in the database without a feature."""
     skipped: dict[str, str]
     """The message for each photo that was left out, by its name."""
     photo_seconds: float
     pairs_added: int
     pairs_verified: int
     pairs_kept: int
+    pairs_reverified: int
+    """Those that had matches and lacked a geometry."""
     pair_seconds: float
     screening_seconds: float
     groups: list[int]

@@ -8,7 +8,12 @@
 
 namespace cudasift::collection {
 
-// Adds those that have no features yet, in the order of their names, whatever the threads and devices.
+// The job's photos with their masks: those in its folder or on its list, and none without a folder. It needs
+// no database, so a wrong list or mask is found before one is made.
+std::vector<Input> FindPhotos(Job& job);
+
+// Adds those that have no features yet, and makes outdated ones again, in the order of their names, whatever
+// the threads and devices. It settles the job's preset before it starts the source.
 void AddPhotos(Job& job, const std::vector<Input>& inputs, PhotoSource& source, Database& database);
 
 }  // namespace cudasift::collection

@@ -62,12 +62,11 @@ void Database::AddFeatures(Id image, const FeatureRows& features, const Origin& 
 
 Features Database::ReadFeatures(Id image) {
   const KeypointRows rows = ReadKeypoints(image);
-  Features features;
-  sql_.Run("SELECT d.data FROM keypoints LEFT JOIN descriptors d USING (image_id) WHERE image_id = ?",
-           {image}, [&](const Row& row) {
-             features = ToFeatures(rows, static_cast<const std::uint8_t*>(row.Bytes(0).data));
-           });
-  return features;
+  std::optional<Features> features;
+  sql_.Run("SELECT data FROM descriptors WHERE image_id = ?", {image}, [&](const Row& row) {
+    features = ToFeatures(rows, static_cast<const std::uint8_t*>(row.Bytes(0).data));
+  });
+  return features ? *features : ToFeatures(rows, nullptr);
 }
 
 // Two columns are a position, and four add a scale and an angle.

@@ -24,6 +24,7 @@ struct StoredImage {
   bool has_descriptors = false;
   int features = 0;
   std::optional<Position> position = {};  // unless the database says that it is not in degrees
+  bool has_prior = false;                 // a position in any system
 };
 
 // The first pixel's centre is (0.5, 0.5), in these and in the matrices.
@@ -67,6 +68,9 @@ struct PairRows {
 
 using IdPair = std::pair<Id, Id>;  // the lower first
 
+// On the CPU. A keypoint's angle is part of its shape. The descriptors may be null.
+Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors);
+
 class Database {
  public:
   // Adds the tables that it lacks, and gives each image a frame, as COLMAP wants from 3.12 on. Throws
@@ -87,7 +91,7 @@ class Database {
   // In place of any that the image has, whose pairs the caller deletes.
   void AddFeatures(Id image, const FeatureRows& features, const Origin& origin = {});
 
-  // On the CPU, without descriptors where the database has none. A keypoint's angle is part of its shape.
+  // As ToFeatures gives them, without descriptors where the database has none.
   Features ReadFeatures(Id image);
 
   // In six columns, whichever of COLMAP's forms they are stored in.
@@ -98,6 +102,7 @@ class Database {
 
   // Pairs. Their visitors must not write.
 
+  bool HasPairs();
   bool HasPair(Id first, Id second);  // matches or a geometry
   void ForEachPair(const std::function<void(Id first, Id second)>& visit);
   std::vector<IdPair> UnverifiedPairs();  // those with matches, and no row of geometry

@@ -31,7 +31,8 @@ std::map<std::string, StoredImage> Database::Images() {
           join,
       {}, [&](const Row& row) {
         std::optional<Position> position = PositionOf(row.Bytes(8).As<double>());
-        if (position && row.Integer(9) != 0) {
+        const bool other_system = position && row.Integer(9) != 0;
+        if (other_system) {
           position.reset();
         } else if (!position && row.Integer(10) != 0) {
           position = PositionOf({row.Real(11), row.Real(12), row.Real(13)});
@@ -43,7 +44,8 @@ std::map<std::string, StoredImage> Database::Images() {
                                row.Integer(5) != 0,
                                row.Integer(6) != 0,
                                static_cast<int>(row.Integer(7)),
-                               position};
+                               position,
+                               position || other_system};
       });
   return images;
 }

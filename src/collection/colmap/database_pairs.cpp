@@ -23,6 +23,8 @@ std::vector<Match> ReadIndices(Sqlite& sql, const std::string& table, Id pair) {
 
 }  // namespace
 
+bool Database::HasPairs() { return sql_.Integer("SELECT EXISTS (SELECT 1 FROM matches)") != 0; }
+
 bool Database::HasPair(Id first, Id second) {
   return sql_.Integer(
              "SELECT 1 FROM matches WHERE pair_id = ?1 UNION ALL "

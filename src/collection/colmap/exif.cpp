@@ -94,7 +94,8 @@ std::optional<Position> ReadPosition(const Tags& tags) {
 
 Exif ReadExif(const PhotoHeader& header) {
   const double focal_length = FocalLength(header);
-  return {Lens(header.tags, focal_length), focal_length, ReadPosition(header.tags)};
+  return {Lens(header.tags, focal_length), focal_length, ReadPosition(header.tags),
+          header.tags.count("GPS:Latitude") > 0};
 }
 
 // On 35 mm film these bounds are 3.6 and 4320 mm.

@@ -15,6 +15,7 @@ struct Exif {
   std::string lens;         // equal for photos of one body at one zoom; empty if the body is not named
   double focal_length = 0;  // in pixels; 0 if not known
   std::optional<Position> position;
+  bool has_gps = false;  // tags, whether or not they make a position
 };
 
 Exif ReadExif(const PhotoHeader& header);

@@ -10,20 +10,11 @@
 #include <xxhash.h>
 
 namespace cudasift::collection {
-namespace {
-
-struct stat Status(const fs::path& file) {
-  struct stat status {};
-  if (stat(file.c_str(), &status) != 0) throw SystemError(file, "read");
-  if (!S_ISREG(status.st_mode)) throw FileError(file, "is not a regular file");
-  return status;
-}
-
-}  // namespace
 
 // The time of the last change of status also shows a rename, and a copy that kept the time of modification.
 std::string StampOf(const fs::path& file) {
-  const struct stat status = Status(file);
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) return "";
   const auto text = [](const timespec& time) {
     return " " + std::to_string(time.tv_sec) + "s" + std::to_string(time.tv_nsec);
   };
@@ -32,7 +23,8 @@ std::string StampOf(const fs::path& file) {
 
 std::string DigestOf(const fs::path& file) {
   if (file.empty()) return "";
-  Status(file);  // a pipe would never end
+  std::error_code missing;
+  if (fs::is_other(file, missing)) throw FileError(file, "is not a regular file");  // a pipe may never end
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(file.c_str(), "rb"), std::fclose);
   if (!stream) throw SystemError(file, "read");
   XXH3_state_t state{};
@@ -44,7 +36,9 @@ std::string DigestOf(const fs::path& file) {
   return std::to_string(XXH3_64bits_digest(&state));
 }
 
-// The stamp comes first, so that a change during the reading shows in the next run.
-Fingerprint FingerprintOf(const fs::path& file) { return {StampOf(file), DigestOf(file)}; }
+Fingerprint FingerprintOf(const fs::path& file, const std::string& stamp) {
+  const std::string digest = DigestOf(file);
+  return {stamp, StampOf(file) == stamp ? digest : "changed"};
+}
 
 }  // namespace cudasift::collection

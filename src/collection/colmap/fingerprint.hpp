@@ -12,9 +12,13 @@ struct Fingerprint {
   std::string digest;  // of its bytes, which a copy keeps
 };
 
-// Each throws FileError.
+// Empty if the file is not there.
 std::string StampOf(const fs::path& file);
-std::string DigestOf(const fs::path& file);  // empty for an empty path
-Fingerprint FingerprintOf(const fs::path& file);
+
+// Empty for an empty path. Throws FileError.
+std::string DigestOf(const fs::path& file);
+
+// Of a file that was read after it had this stamp. If it has changed since, no file has this fingerprint.
+Fingerprint FingerprintOf(const fs::path& file, const std::string& stamp);
 
 }  // namespace cudasift::collection

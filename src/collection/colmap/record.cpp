@@ -13,7 +13,6 @@ void Record::Open() {
   sql_.Run(
       "DELETE FROM cudasift_origins WHERE features IS NOT "
       "(SELECT rows FROM keypoints WHERE image_id = cudasift_origins.image_id)");
-  sql_.Run("DELETE FROM cudasift_matchings WHERE NOT EXISTS (SELECT 1 FROM matches)");
 }
 
 std::map<Id, Origin> Record::Origins() {

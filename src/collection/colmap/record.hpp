@@ -31,7 +31,7 @@ class Record {
  public:
   explicit Record(Sqlite& sql) : sql_(sql) {}
 
-  // Makes the tables, and forgets the features and pairs that another program has since deleted or replaced.
+  // Makes the tables, and forgets the features that another program has since deleted or replaced.
   void Open();
 
   std::map<Id, Origin> Origins();

@@ -22,8 +22,8 @@ Options ToOptions(const PhotoOptions& photos) {
 }
 
 Image ReadPhoto(const PhotoReader& reader, const PhotoOptions& photos, const fs::path& file,
-                const fs::path& mask) {
-  return ReadImage(reader, file, {photos.black, photos.white, mask});
+                const fs::path& mask, const fs::path& camera_mask) {
+  return ReadImage(reader, file, {photos.black, photos.white, mask, Colour::kOptional, camera_mask});
 }
 
 Features ExtractAsStored(const Image& image, bool upright,

@@ -16,9 +16,9 @@ namespace cudasift::collection {
 
 Options ToOptions(const PhotoOptions& photos);
 
-// An image file, under a mask file unless that path is empty.
+// An image file, under each mask file whose path is not empty.
 Image ReadPhoto(const PhotoReader& reader, const PhotoOptions& photos, const fs::path& file,
-                const fs::path& mask = {});
+                const fs::path& mask = {}, const fs::path& camera_mask = {});
 
 // The features that `extract` finds, in the stored raster and without those along a hole. Upright features
 // are those of the image as it is shown, which EXIF may say is turned.

@@ -134,7 +134,12 @@ Image ReadImage(const PhotoReader& reader, const fs::path& file, const ReadOptio
   const PhotoHeader& header = opened->Header();
   try {
     std::shared_ptr<std::vector<std::uint8_t>> mask;
-    if (!options.mask.empty()) mask = ReadMask(reader, options.mask, header);
+    for (const fs::path& mask_file : {options.mask, options.camera_mask}) {
+      if (mask_file.empty()) continue;
+      const auto earlier = std::exchange(mask, ReadMask(reader, mask_file, header));
+      if (earlier)
+        std::transform(mask->begin(), mask->end(), earlier->begin(), mask->begin(), std::logical_and());
+    }
     Image image =
         Interpret(Decode(*opened, file, options.colour), header, options, mask ? mask->data() : nullptr);
     if (image.view.white <= image.view.black) throw FileError(file, "has no pixel above --black");

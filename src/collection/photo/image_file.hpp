@@ -35,6 +35,7 @@ struct ReadOptions {
   float white = 0;     // 0 for 255 at 8 bits, and for the automatic range at more
   fs::path mask = {};  // a file of the same size: no keypoint lies where that is black
   Colour colour = Colour::kOptional;
+  fs::path camera_mask = {};  // a second one
 };
 
 // Decodes no pixel. Like ReadImage, it throws FileError, also for a file past the limits.

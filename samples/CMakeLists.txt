@@ -10,10 +10,11 @@ target_link_libraries(sift_common
   PUBLIC cudasift_codecs
   PRIVATE sift_opencv CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-foreach(program sift_colmap sift_demo sift_extract sift_match split_image)
+foreach(program sift_as_colmap sift_colmap sift_demo sift_extract sift_match split_image)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE sift_common)
 endforeach()
+target_sources(sift_as_colmap PRIVATE as_colmap/flags.cpp as_colmap/translate.cpp)
 target_compile_definitions(sift_demo PRIVATE CUDASIFT_DEMO_PHOTO="${CMAKE_CURRENT_SOURCE_DIR}/data/astronaut.jpg")
 
 add_executable(c_example c_example.c)
@@ -23,4 +24,4 @@ if(CUDASIFT_WITH_CUDA)
   target_link_libraries(classic_stages PRIVATE sift_common CUDA::cudart_static)
 endif()
 
-install(TARGETS sift_colmap sift_extract sift_match split_image)
+install(TARGETS sift_as_colmap sift_colmap sift_extract sift_match split_image)

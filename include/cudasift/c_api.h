@@ -430,6 +430,76 @@ CUDASIFT_API cudasift_status cudasift_index_query(cudasift_index* index, cudasif
                                                   int32_t image_count, int32_t count,
                                                   cudasift_similar* similar);
 
+/* ---- Hard pairs: consensus, alignment and tilted views. One thread uses an image matcher at a time. */
+
+typedef struct cudasift_image_matcher cudasift_image_matcher;
+typedef struct cudasift_point_matches cudasift_point_matches;
+
+CUDASIFT_API cudasift_status cudasift_image_matcher_create(int32_t device, cudasift_image_matcher** matcher);
+CUDASIFT_API void cudasift_image_matcher_destroy(cudasift_image_matcher* matcher);
+/* As the extractor's. */
+CUDASIFT_API cudasift_status cudasift_image_matcher_query(const cudasift_image_matcher* matcher,
+                                                          cudasift_worker_info* info);
+CUDASIFT_API cudasift_status cudasift_image_matcher_set_stream(cudasift_image_matcher* matcher,
+                                                               cudasift_stream stream);
+
+enum { CUDASIFT_EFFORT_FAST = 0, CUDASIFT_EFFORT_THOROUGH = 1, CUDASIFT_EFFORT_EXTREME = 2 };
+
+typedef struct cudasift_image_match_options {
+  size_t size;
+  int32_t effort;       /* CUDASIFT_EFFORT_ */
+  int32_t max_features; /* of each image, without its tilted views; 1 to 2^17 */
+} cudasift_image_match_options;
+
+/* Fills in the defaults, which null options stand for too. */
+CUDASIFT_API cudasift_status cudasift_image_match_options_init(cudasift_image_match_options* options);
+
+/* The points that both images show. It returns when they are computed. */
+CUDASIFT_API cudasift_status cudasift_match_images(cudasift_image_matcher* matcher, const cudasift_image* a,
+                                                   const cudasift_image* b,
+                                                   const cudasift_image_match_options* options,
+                                                   cudasift_point_matches** points);
+/* The same, but only the inliers of a model, CUDASIFT_MODEL_. Without a model there are none. */
+CUDASIFT_API cudasift_status cudasift_match_images_verified(cudasift_image_matcher* matcher,
+                                                            const cudasift_image* a, const cudasift_image* b,
+                                                            int32_t model,
+                                                            const cudasift_image_match_options* options,
+                                                            const cudasift_ransac_options* ransac,
+                                                            cudasift_point_matches** points);
+
+/* The image's features, and then those of its views at 0 to 3 levels of tilt, mapped back. */
+CUDASIFT_API cudasift_status cudasift_extract_tilted(cudasift_image_matcher* matcher,
+                                                     const cudasift_image* image, int32_t levels,
+                                                     int32_t max_features, cudasift_features** features);
+/* The nearest neighbours that move as those around them do, after 0 to 8 rounds of growth; 2 is usual. */
+CUDASIFT_API cudasift_status cudasift_match_by_consensus(cudasift_matcher* matcher,
+                                                         const cudasift_features* a,
+                                                         const cudasift_features* b, int32_t growth_rounds,
+                                                         cudasift_matches** matches);
+/* Moves in_b[i] to where its patch best fits that of in_a[i]. Both lie in host memory. A pair that cannot be
+ * aligned comes back as it was, with a score of 0. */
+CUDASIFT_API cudasift_status cudasift_align(cudasift_image_matcher* matcher, const cudasift_image* a,
+                                            const cudasift_image* b, const cudasift_keypoint* in_a,
+                                            const cudasift_keypoint* in_b, int32_t count,
+                                            cudasift_point_matches** points);
+
+typedef struct cudasift_point_arrays {
+  size_t size;
+  const float* a_xy; /* x, y, x, y, ... */
+  const float* b_xy;
+  const float* scores;
+  double matrix[9]; /* only on the host: row by row, and all 0 without a model */
+  int32_t count;
+  int32_t device;
+} cudasift_point_arrays;
+
+/* The pointers are good until the points are destroyed. Those for a GPU are null on the CPU. */
+CUDASIFT_API cudasift_status cudasift_point_matches_on_host(const cudasift_point_matches* points,
+                                                            cudasift_point_arrays* arrays);
+CUDASIFT_API cudasift_status cudasift_point_matches_on_gpu(const cudasift_point_matches* points,
+                                                           cudasift_point_arrays* arrays);
+CUDASIFT_API void cudasift_point_matches_destroy(cudasift_point_matches* points);
+
 #ifdef __cplusplus
 }
 #endif

@@ -67,6 +67,8 @@ struct CollectionOptions {
   float max_error = 4;        // in pixels
   int min_inliers = 15;
   bool guided = false;
+  std::string effort = "fast";  // or "thorough"
+  bool refine = false;
 
   // Where the work runs.
   std::string device = "auto";  // "cpu", "all" GPUs, or a list such as "0,1"
@@ -116,6 +118,11 @@ struct CollectionSummary {
   // that are in none. Both are empty with the pairs "none".
   std::vector<std::size_t> groups;
   std::vector<std::string> unmatched;
+
+  // By `refine`.
+  std::size_t photos_refined = 0;
+  std::size_t keypoints_moved = 0;
+  double refine_seconds = 0;
 
   std::uint64_t reserved[16] = {};  // room to grow
   std::vector<std::string> reserved_names[4];

@@ -43,6 +43,11 @@ class CUDASIFT_API Matcher {
   // a.Size() x k at most kMaxFeatures.
   Matches MatchKnn(const Features& a, const Features& b, int k);
 
+  // For hard pairs. Keeps the nearest neighbours, of either direction, that move as the matches around them
+  // do, and looks for more where those predict them. The keypoints need their scales and angles. No place is
+  // matched twice. A GPU and the CPU round differently, and so differ in a few matches.
+  Matches MatchByConsensus(const Features& a, const Features& b, const ConsensusOptions& options = {});
+
   // Seeded RANSAC, then least squares on the inliers.
   Geometry Verify(const Matches& matches, Model model, const RansacOptions& options = {});
 

@@ -38,6 +38,11 @@ struct SearchWindow {
   std::uint32_t reserved[6] = {};  // room to grow; leave it 0
 };
 
+struct ConsensusOptions {
+  int growth_rounds = 2;           // 0 to 8. With 0, each match is a nearest neighbour in one direction
+  std::uint32_t reserved[7] = {};  // room to grow; leave it 0
+};
+
 // Indices into the two sets of features.
 struct Match {
   std::int32_t a = 0;

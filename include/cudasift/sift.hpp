@@ -14,6 +14,7 @@
 #include "cudasift/features.hpp"
 #include "cudasift/geometry.hpp"
 #include "cudasift/image.hpp"
+#include "cudasift/image_matcher.hpp"
 #include "cudasift/limits.hpp"
 #include "cudasift/matcher.hpp"
 #include "cudasift/matches.hpp"

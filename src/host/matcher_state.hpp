@@ -8,6 +8,10 @@
 
 namespace cudasift {
 
+namespace detail {
+struct Consensus;
+}
+
 struct Matcher::State {
   explicit State(Device where)
       : device(where),
@@ -23,6 +27,7 @@ struct Matcher::State {
   Device device;
   std::unique_ptr<detail::MatchBackend> backend;
   detail::TablePool pool;
+  std::shared_ptr<detail::Consensus> consensus;  // made when it is first needed
 };
 
 }  // namespace cudasift

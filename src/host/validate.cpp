@@ -17,13 +17,6 @@ namespace {
 
 constexpr double kLargestFloat = std::numeric_limits<float>::max();
 
-template <std::size_t kSize>
-void RequireZeros(const char* owner, const std::uint32_t (&reserved)[kSize]) {
-  if (std::any_of(reserved, reserved + kSize, [](std::uint32_t word) { return word != 0; })) {
-    Reject(std::string(owner) + "::reserved must be 0; this library may be older than the program");
-  }
-}
-
 std::size_t CheckedStride(const char* name, std::size_t stride, std::size_t row_bytes) {
   constexpr double kLargestStride = 1e12;  // so a negative one is caught too
   if (stride == 0) return row_bytes;

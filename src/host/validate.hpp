@@ -1,7 +1,9 @@
 // Checks what callers pass in, and fills in the values that 0 stands for.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "cudasift/features.hpp"
@@ -27,6 +29,13 @@ void RequireCount(const char* name, std::ptrdiff_t count, int limit);
 template <class Enum>
 void RequireEnum(const char* name, Enum value, Enum last) {
   RequireRange(name, static_cast<int>(value), 0, static_cast<int>(last));
+}
+
+template <std::size_t kSize>
+void RequireZeros(const char* owner, const std::uint32_t (&reserved)[kSize]) {
+  if (std::any_of(reserved, reserved + kSize, [](std::uint32_t word) { return word != 0; })) {
+    Reject(std::string(owner) + "::reserved must be 0; this library may be older than the program");
+  }
 }
 
 void CheckSize(int width, int height, bool upscale);

@@ -39,10 +39,20 @@ std::string Row::Text(int column) const {
 }
 
 // An absolute path is never taken for a URI or for ":memory:".
-Sqlite::Sqlite(const fs::path& file) : file_(file) {
+Sqlite::Sqlite(const fs::path& file) : Sqlite(file, fs::absolute(file)) {}
+
+Sqlite Sqlite::Temporary() {
+  Sqlite temporary("SQLite's temporary file", "");
+  temporary.Run("PRAGMA journal_mode = OFF");
+  temporary.Run("PRAGMA cache_size = -32768");
+  temporary.Run("BEGIN");
+  return temporary;
+}
+
+Sqlite::Sqlite(fs::path name, const fs::path& file) : file_(std::move(name)) {
   constexpr int kPatienceMilliseconds = 5000;
   sqlite3* connection = nullptr;
-  const int status = sqlite3_open(fs::absolute(file).c_str(), &connection);
+  const int status = sqlite3_open(file.c_str(), &connection);
   connection_.reset(connection, sqlite3_close_v2);
   Check(status);
   Check(sqlite3_busy_timeout(connection, kPatienceMilliseconds));

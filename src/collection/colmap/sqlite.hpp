@@ -57,6 +57,9 @@ class Sqlite {
  public:
   explicit Sqlite(const fs::path& file);
 
+  // An empty database, which spills to a file that is gone when it is closed or the process dies.
+  static Sqlite Temporary();
+
   // One statement, which is compiled once.
   void Run(const std::string& sql, const std::vector<Value>& values = {},
            const std::function<void(const Row&)>& visit = nullptr);
@@ -70,6 +73,7 @@ class Sqlite {
   [[nodiscard]] const fs::path& File() const { return file_; }
 
  private:
+  Sqlite(fs::path name, const fs::path& file);
   void Check(int status) const;
 
   fs::path file_;

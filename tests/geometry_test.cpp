@@ -3,38 +3,29 @@
 #include <catch2/catch.hpp>
 #include <cmath>
 
+#include "support/correspondences.hpp"
 #include "support/features.hpp"
-#include "support/random.hpp"
 
 using namespace cudasift;
 using namespace support;
 
 namespace {
 
-struct Pairs {
-  void Add(Point from, Point to) {
-    a.insert(a.end(), {static_cast<float>(from.x), static_cast<float>(from.y)});
-    b.insert(b.end(), {static_cast<float>(to.x), static_cast<float>(to.y)});
-  }
+struct Pairs : Correspondences {
   [[nodiscard]] Geometry Verify(Model model, const RansacOptions& options = {}) const {
-    return Matcher(TestDevice()).Verify(a.data(), b.data(), static_cast<int>(a.size() / 2), model, options);
+    Matcher matcher(TestDevice());
+    return model == Model::kEssential ? FindPose(matcher, Pinhole(), options)
+                                      : Correspondences::Verify(matcher, model, options);
   }
-  std::vector<float> a;
-  std::vector<float> b;
 };
-
-Point Anywhere(Random& random) { return {random.Real(0, 1000), random.Real(0, 800)}; }
-Point Near(Point point, Random& random) {
-  return {point.x + random.Real(-0.5, 0.5), point.y + random.Real(-0.5, 0.5)};
-}
 
 // Where a camera that has moved and turned sees the point at this depth.
 Point SecondCamera(Point pixel, double depth) {
-  const double x = (pixel.x - 500) / 900 * depth - 1;
-  const double y = (pixel.y - 400) / 900 * depth + 0.2;
-  const double z = depth + 0.3;
-  const double turned_z = z * std::cos(0.15) - x * std::sin(0.15);
-  return {500 + 900 * (x * std::cos(0.15) + z * std::sin(0.15)) / turned_z, 400 + 900 * y / turned_z};
+  return SeenFrom(MakePose(0.15, 0, {-1, 0.2, 0.4}), pixel, depth);
+}
+
+int InliersAmong(const Geometry& geometry, int first, int end) {
+  return static_cast<int>(std::count(geometry.Inliers() + first, geometry.Inliers() + end, 1));
 }
 
 double FromEpipolarLine(const Matrix3& f, Point a, Point b) {
@@ -88,8 +79,141 @@ TEST_CASE("A fundamental matrix is found among outliers, and has rank 2", "[quic
                  f[2] * (f[3] * f[7] - f[4] * f[6])) < 1e-14);
 }
 
+TEST_CASE("A fundamental matrix does not settle for a dominant plane") {
+  const float confidence = GENERATE(0.0F, 0.999F);
+  int solved = 0;
+  for (int scene = 0; scene < 20; ++scene) {
+    Random random(scene);
+    Pairs pairs;
+    for (int i = 0; i < 2000; ++i) {
+      const Point from = Anywhere(random);
+      const double depth = i < 1470 ? 8 / (1 + from.x / 5000) : random.Real(3.5, 6);
+      pairs.Add(from, i < 1500 ? Near(SecondCamera(from, depth), random) : Anywhere(random));
+    }
+    const Geometry geometry = pairs.Verify(Model::kFundamental, {0, 10000, 15, 0, confidence});
+    CHECK(InliersAmong(geometry, 0, 1470) > 1460);
+    solved += InliersAmong(geometry, 1470, 1500) >= 29 ? 1 : 0;
+  }
+  CHECK(solved == 20);
+}
+
+TEST_CASE("A homography with 5% inliers is found") {
+  const int count = GENERATE(400, 2000);
+  int solved = 0;
+  for (int scene = 0; scene < 10; ++scene) {
+    const Matrix3 truth = ViewChange(1000, 800, 0.3 * scene, 0.7 + 0.06 * scene, 0.2);
+    Random random(scene);
+    Pairs pairs;
+    for (int i = 0; i < count; ++i) {
+      const Point from = Anywhere(random);
+      pairs.Add(from, i % 20 == 19 ? Near(Project(truth, from.x, from.y), random) : Anywhere(random));
+    }
+    const std::optional<Matrix3> matrix = pairs.Verify(Model::kHomography).Matrix();
+    solved += matrix && CornerError(*matrix, truth, 1000, 800) < 3 ? 1 : 0;
+  }
+  CHECK(solved >= 9);
+}
+
+TEST_CASE("The caller's points may be mirrored, and matches may not", "[quick]") {
+  const Model model = GENERATE(Model::kHomography, Model::kAffine);
+  Random random(4);
+  Pairs pairs;
+  for (int i = 0; i < 200; ++i) {
+    const Point from = Anywhere(random);
+    pairs.Add(from, {from.x + 3, 799 - from.y});
+  }
+  const Geometry geometry = pairs.Verify(model);
+  REQUIRE(geometry.InlierCount() == 200);
+  CHECK(CornerError(*geometry.Matrix(), {1, 0, 3, 0, -1, 799, 0, 0, 1}, 1000, 800) < 0.01);
+  CHECK_FALSE(pairs.Verify(Model::kSimilarity).Matrix());
+  Matcher matcher(TestDevice());
+  CHECK_FALSE(matcher.Verify(pairs.AsMatches(matcher), model).Matrix());
+}
+
+TEST_CASE("A similarity holds to the far corner of tiles that barely overlap", "[quick]") {
+  const float overlap = GENERATE(50.0F, 12.0F);
+  const double c = 1.01 * std::cos(0.02);
+  const double s = 1.01 * std::sin(0.02);
+  const Matrix3 truth{c, -s, -950, s, c, -12, 0, 0, 1};
+  Random random(5);
+  Pairs pairs;
+  for (int i = 0; i < 600; ++i) {
+    const Point from{random.Real(1000 - overlap, 1000), random.Real(0, 800)};
+    pairs.Add(from, i % 2 == 0 ? Near(Project(truth, from.x, from.y), random) : Anywhere(random));
+  }
+  const Geometry geometry = pairs.Verify(Model::kSimilarity);
+  REQUIRE(geometry.InlierCount() == 300);
+  const Matrix3 found = *geometry.Matrix();
+  CHECK(CornerError(found, truth, 1000, 800) < 0.2);
+  CHECK((found[0] == found[4] && found[1] == -found[3] && found[6] == 0 && found[7] == 0 && found[8] == 1));
+}
+
+TEST_CASE("An affine map is found among outliers, and guides matching", "[quick]") {
+  const Matrix3 truth{0.9, 0.3, -40, -0.1, 1.2, 25, 0, 0, 1};
+  Random random(6);
+  Pairs pairs;
+  for (int i = 0; i < 900; ++i) {
+    const Point from = Anywhere(random);
+    pairs.Add(from, i % 3 == 0 ? Near(Project(truth, from.x, from.y), random) : Anywhere(random));
+  }
+  const Geometry geometry = pairs.Verify(Model::kAffine);
+  REQUIRE(geometry.InlierCount() == 300);
+  const Matrix3 found = *geometry.Matrix();
+  CHECK(CornerError(found, truth, 1000, 800) < 0.15);
+  CHECK((found[6] == 0 && found[7] == 0 && found[8] == 1));
+
+  Matcher matcher(TestDevice());
+  const std::vector<std::uint8_t> descriptor(kDescriptorSize, 45);
+  const auto at = [&](float x, float y) {
+    const Keypoint keypoint{x, y};
+    return Features(TestDevice(), 1, &keypoint, descriptor.data());
+  };
+  CHECK(matcher.MatchGuided(at(100, 100), at(80, 135), {Model::kAffine, found}).Size() == 1);
+  CHECK(matcher.MatchGuided(at(100, 100), at(85, 135), {Model::kAffine, found}).Size() == 0);
+}
+
+TEST_CASE("A batch gives each pair the bytes that it gets alone", "[quick]") {
+  const Model model =
+      GENERATE(Model::kHomography, Model::kFundamental, Model::kSimilarity, Model::kEssential);
+  const RansacOptions options{2, 1000, 15, 7, GENERATE(0.0F, 0.999F)};
+  Matcher matcher(TestDevice());
+  Random random(7);
+  std::vector<Matches> matches(1);
+  for (const int count : {700, 3, 0, 1500, 90}) {
+    const double travel = count == 1500 ? 0 : 1;
+    matches.push_back(SceneInDepth(MakePose(0.01, 0, {travel, 0, 0}), count, random).AsMatches(matcher));
+  }
+  Pairs strangers;
+  for (int i = 0; i < 300; ++i) strangers.Add(Anywhere(random), Anywhere(random));
+  Matcher on_cpu(Device::Cpu());
+  matches.push_back(strangers.AsMatches(on_cpu));
+
+  const bool posed = model == Model::kEssential;
+  const std::vector<std::pair<Camera, Camera>> cameras(matches.size(), {Pinhole(), Pinhole()});
+  const std::vector<Geometry> batch =
+      posed ? matcher.FindPose(matches, cameras, options) : matcher.Verify(matches, model, options);
+  REQUIRE(batch.size() == matches.size());
+  CHECK(batch[4].InlierCount() > 200);
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    CAPTURE(model, i);
+    const Geometry alone = posed ? matcher.FindPose(matches[i], Pinhole(), Pinhole(), options)
+                                 : matcher.Verify(matches[i], model, options);
+    REQUIRE(batch[i].Size() == matches[i].Size());
+    CHECK(batch[i].Matrix() == alone.Matrix());
+    CHECK(std::equal(alone.Inliers(), alone.Inliers() + alone.Size(), batch[i].Inliers()));
+  }
+  CHECK(matcher.Verify(std::vector<Matches>(), Model::kAffine).empty());
+}
+
+TEST_CASE("The caller's matches must index their features") {
+  const Features two(TestDevice(), 2, nullptr, nullptr);
+  const Match match = GENERATE(Match{2, 0}, Match{0, -1});
+  CHECK_THROWS_WITH(Matches(two, two, 1, &match), Catch::Contains("index"));
+}
+
 TEST_CASE("Too few, collinear, repeated or random points give no model") {
-  const Model model = GENERATE(Model::kHomography, Model::kFundamental);
+  const Model model = GENERATE(Model::kHomography, Model::kFundamental, Model::kSimilarity, Model::kAffine,
+                               Model::kEssential);
   const int kind = GENERATE(range(0, 6));
   CAPTURE(model, kind);
   Random random(3);
@@ -102,7 +226,8 @@ TEST_CASE("Too few, collinear, repeated or random points give no model") {
     if (kind == 4) pairs.Add(point, {300, 200});
     if (kind == 5) pairs.Add(point, Anywhere(random));
   }
-  const Geometry geometry = pairs.Verify(model);
+  const Geometry geometry = pairs.Verify(model, {0, model == Model::kEssential ? 2000 : 10000});
+  CHECK_FALSE(geometry.RelativePose());
   CHECK_FALSE(geometry.Matrix());
   CHECK(geometry.InlierCount() == 0);
   CHECK(std::count(geometry.Inliers(), geometry.Inliers() + geometry.Size(), 0) == geometry.Size());

@@ -14,6 +14,9 @@
 struct cudasift_features {
   cudasift::Features value;
 };
+struct cudasift_matcher {
+  cudasift::Matcher value;
+};
 struct cudasift_matches {
   cudasift::Matches value;
 };

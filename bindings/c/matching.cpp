@@ -1,17 +1,10 @@
-// Matchers, matches and geometries.
+// Matchers and matches.
 #include <algorithm>
 
 #include "boundary.hpp"
 
 using namespace cudasift;
 using namespace cudasift::c;
-
-struct cudasift_matcher {
-  Matcher value;
-};
-struct cudasift_geometry {
-  Geometry value;
-};
 
 namespace {
 
@@ -27,12 +20,6 @@ MatchOptions ToOptions(const cudasift_match_options* options) {
 }
 
 }  // namespace
-
-RansacOptions c::ToRansacOptions(const cudasift_ransac_options* options) {
-  if (options == nullptr) return {};
-  const cudasift_ransac_options given = Read(options, "options");
-  return {given.threshold, given.hypotheses, given.min_inliers, given.seed};
-}
 
 cudasift_status cudasift_matcher_create(int32_t device, cudasift_matcher** matcher) {
   return Create(matcher, [&] { return Matcher(ToDevice(device)); });
@@ -141,58 +128,3 @@ cudasift_status cudasift_matches_wait(const cudasift_matches* matches, int32_t* 
 }
 
 void cudasift_matches_destroy(cudasift_matches* matches) { delete matches; }
-
-cudasift_status cudasift_ransac_options_init(cudasift_ransac_options* options) {
-  const RansacOptions defaults;
-  return Guarded([&] {
-    Write(options, "options",
-          {0, defaults.threshold, defaults.hypotheses, defaults.min_inliers, defaults.seed});
-  });
-}
-
-cudasift_status cudasift_verify(cudasift_matcher* matcher, const cudasift_matches* matches, int32_t model,
-                                const cudasift_ransac_options* options, cudasift_geometry** geometry) {
-  return Create(geometry, [&] {
-    return Require(matcher, "matcher")
-        .value.Verify(Require(matches, "matches").value, static_cast<Model>(model), ToRansacOptions(options));
-  });
-}
-
-cudasift_status cudasift_verify_points(cudasift_matcher* matcher, const float* a_xy, const float* b_xy,
-                                       int32_t count, int32_t model, const cudasift_ransac_options* options,
-                                       cudasift_geometry** geometry) {
-  return Create(geometry, [&] {
-    return Require(matcher, "matcher")
-        .value.Verify(a_xy, b_xy, count, static_cast<Model>(model), ToRansacOptions(options));
-  });
-}
-
-cudasift_status cudasift_geometry_on_host(const cudasift_geometry* geometry,
-                                          cudasift_geometry_arrays* arrays) {
-  return Guarded([&] {
-    const Geometry& value = Require(geometry, "geometry").value;
-    cudasift_geometry_arrays whole{
-        0, value.Inliers(), {}, value.Size(), value.InlierCount(), FromDevice(value.GetDevice())};
-    if (const std::optional<Matrix3> matrix = value.Matrix())
-      std::copy(matrix->begin(), matrix->end(), whole.matrix);
-    Write(arrays, "arrays", whole);
-  });
-}
-
-cudasift_status cudasift_geometry_on_gpu(const cudasift_geometry* geometry, cudasift_stream stream,
-                                         cudasift_geometry_arrays* arrays) {
-  return Guarded([&] {
-    const Geometry& value = Require(geometry, "geometry").value;
-    value.OrderBefore(stream);
-    Write(arrays, "arrays", {0, value.DeviceInliers(), {}, 0, 0, FromDevice(value.GetDevice())});
-  });
-}
-
-cudasift_status cudasift_geometry_wait(const cudasift_geometry* geometry, int32_t* inlier_count) {
-  return Guarded([&] {
-    const int count = Require(geometry, "geometry").value.InlierCount();
-    if (inlier_count != nullptr) *inlier_count = count;
-  });
-}
-
-void cudasift_geometry_destroy(cudasift_geometry* geometry) { delete geometry; }

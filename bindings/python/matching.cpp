@@ -1,4 +1,4 @@
-// Matchers, matches and geometries.
+// Matchers and matches.
 #include "binding.hpp"
 
 namespace cudasift::python {
@@ -10,21 +10,14 @@ void BindMatching(nb::module_& module) {
                           bool two_way_ratio) {
         new (self) MatchOptions{ratio, max_distance, mutual, static_cast<Metric>(metric), two_way_ratio};
       });
-  nb::class_<RansacOptions>(module, "RansacOptions").def(nb::init<float, int, int, std::uint32_t>());
   BindResult<Matches>(module, "Matches", [](const Matches& self, bool gpu) {
     return gpu ? Addresses{AddressOf(self.DevicePairs()), AddressOf(self.DeviceDistances())}
                : Addresses{AddressOf(self.Pairs()), AddressOf(self.Distances())};
   });
-  BindResult<Geometry>(module, "Geometry",
-                       [](const Geometry& self, bool gpu) {
-                         return Addresses{AddressOf(gpu ? self.DeviceInliers() : self.Inliers())};
-                       })
-      .def("matrix", &Geometry::Matrix, Unlocked())
-      .def("inlier_count", &Geometry::InlierCount, Unlocked());
 
   using Self = Shared<Matcher>;
-  BindWorker<Matcher>(module, "Matcher")
-      .def(nb::init<Device>())
+  auto matcher = BindWorker<Matcher>(module, "Matcher");
+  matcher.def(nb::init<Device>())
       .def("match",
            [](Self& self, const std::vector<std::pair<Features, Features>>& pairs,
               const MatchOptions& options) {
@@ -43,19 +36,10 @@ void BindMatching(nb::module_& module) {
              const SearchWindow window{radius, At<float>(predicted), min_disparity, max_disparity};
              return With(self, [&](Matcher& m) { return m.MatchNear(a, b, window, options); });
            })
-      .def("match_knn", [](Self& self, const Features& a, const Features& b,
-                           int k) { return With(self, [&](Matcher& m) { return m.MatchKnn(a, b, k); }); })
-      .def("verify",
-           [](Self& self, const Matches& matches, int model, const RansacOptions& options) {
-             return With(self,
-                         [&](Matcher& m) { return m.Verify(matches, static_cast<Model>(model), options); });
-           })
-      .def("verify_points",
-           [](Self& self, Address a, Address b, int count, int model, const RansacOptions& options) {
-             return With(self, [&](Matcher& m) {
-               return m.Verify(At<float>(a), At<float>(b), count, static_cast<Model>(model), options);
-             });
-           });
+      .def("match_knn", [](Self& self, const Features& a, const Features& b, int k) {
+        return With(self, [&](Matcher& m) { return m.MatchKnn(a, b, k); });
+      });
+  BindGeometry(module, matcher);
 }
 
 }  // namespace cudasift::python

@@ -305,7 +305,12 @@ CUDASIFT_API cudasift_status cudasift_match_batch(cudasift_matcher* matcher, cud
                                                   const cudasift_match_options* options,
                                                   cudasift_matches** matches);
 
-enum { CUDASIFT_MODEL_HOMOGRAPHY = 0, CUDASIFT_MODEL_FUNDAMENTAL = 1 };
+enum {
+  CUDASIFT_MODEL_HOMOGRAPHY = 0,
+  CUDASIFT_MODEL_FUNDAMENTAL = 1,
+  CUDASIFT_MODEL_SIMILARITY = 2,
+  CUDASIFT_MODEL_AFFINE = 3
+};
 
 typedef struct cudasift_guide {
   size_t size;
@@ -368,6 +373,8 @@ typedef struct cudasift_ransac_options {
   int32_t hypotheses;  /* 1 to 1000000 */
   int32_t min_inliers; /* 4 or more */
   uint32_t seed;
+  float confidence; /* 0 tries all hypotheses; with 0.999, say, the search ends early */
+  int32_t : 32;
 } cudasift_ransac_options;
 
 /* Fills in the defaults, which null options stand for too. */
@@ -384,6 +391,39 @@ CUDASIFT_API cudasift_status cudasift_verify_points(cudasift_matcher* matcher, c
                                                     const cudasift_ransac_options* options,
                                                     cudasift_geometry** geometry);
 
+/* `count` sets of matches, which share kernel launches. It fills in all handles, or none. */
+CUDASIFT_API cudasift_status cudasift_verify_batch(cudasift_matcher* matcher,
+                                                   cudasift_matches* const* matches, int32_t count,
+                                                   int32_t model, const cudasift_ransac_options* options,
+                                                   cudasift_geometry** geometries);
+
+/* A calibrated camera, as COLMAP has it: the first pixel's centre is (0.5, 0.5) in its parameters. */
+typedef struct cudasift_camera {
+  size_t size;
+  const char* model; /* COLMAP's name, such as "PINHOLE", whose parameters are fx, fy, cx, cy */
+  const double* parameters;
+  double first_pixel_centre; /* in the points: 0 for this library's keypoints, 0.5 for COLMAP's */
+  int32_t parameter_count;
+  int32_t : 32;
+} cudasift_camera;
+
+/* The relative pose of two cameras, in the three forms of cudasift_verify. The matrix is the essential one. A
+ * batch takes two arrays of `count` cameras. */
+CUDASIFT_API cudasift_status cudasift_find_pose(cudasift_matcher* matcher, const cudasift_matches* matches,
+                                                const cudasift_camera* a, const cudasift_camera* b,
+                                                const cudasift_ransac_options* options,
+                                                cudasift_geometry** geometry);
+CUDASIFT_API cudasift_status cudasift_find_pose_points(cudasift_matcher* matcher, const float* a_xy,
+                                                       const float* b_xy, int32_t count,
+                                                       const cudasift_camera* a, const cudasift_camera* b,
+                                                       const cudasift_ransac_options* options,
+                                                       cudasift_geometry** geometry);
+CUDASIFT_API cudasift_status cudasift_find_pose_batch(cudasift_matcher* matcher,
+                                                      cudasift_matches* const* matches, int32_t count,
+                                                      const cudasift_camera* a, const cudasift_camera* b,
+                                                      const cudasift_ransac_options* options,
+                                                      cudasift_geometry** geometries);
+
 typedef struct cudasift_geometry_arrays {
   size_t size;
   const uint8_t* inliers; /* 1 or 0 for each match */
@@ -392,6 +432,8 @@ typedef struct cudasift_geometry_arrays {
   int32_t inlier_count; /* 0 without a model */
   int32_t device;
   int32_t : 32;
+  double rotation[9];    /* of a pose, on the host: x_b = R x_a + t. All 0 without one */
+  double translation[3]; /* of unit length; 0 for a pure rotation */
 } cudasift_geometry_arrays;
 
 /* As those of the features. */

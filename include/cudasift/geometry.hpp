@@ -14,15 +14,31 @@ namespace cudasift {
 enum class Model {
   kHomography = 0,   // b ~ H a. Its last element is 1, unless that is nearly 0
   kFundamental = 1,  // b' F a = 0. It has rank 2 and unit norm
+  kSimilarity = 2,   // b = S a: a rotation, a uniform scale and a translation. Its last row is (0, 0, 1)
+  kAffine = 3,       // b = A a, with the same last row
+  kEssential = 4,    // b' E a = 0 for their bearing vectors, with E = [t]x R. Only Matcher::FindPose fits it
+};
+
+// From the first camera's coordinates to the second's: x_b = R x_a + t.
+struct Pose {
+  Matrix3 rotation;
+  // Of unit length. It is 0, and so is E, for a pure rotation: one whose inliers show no parallax.
+  Vector3 translation;
 };
 
 struct RansacOptions {
-  // In pixels: the distance from H a to b, or the Sampson distance under F. 0 stands for 3, or for 1.
+  // In pixels: the distance to b from H a, S a or A a, or the Sampson distance under F or E. 0 stands for 3,
+  // or for 1.
   float threshold = 0;
-  int hypotheses = 10000;  // all are tried; 1 to 1000000
-  int min_inliers = 15;    // with fewer distinct ones there is no model; 4 or more
+  // Uniform samples, 1 to 1000000. Where the inliers are too few for them, as many local ones follow.
+  int hypotheses = 10000;
+  int min_inliers = 15;  // with fewer distinct ones there is no model; 4 or more
   std::uint32_t seed = 0;
-  std::uint32_t reserved[8] = {};  // room to grow; leave it 0
+  // 0 tries all hypotheses, which is what a GPU does fastest for one pair. Otherwise the search ends once it
+  // has drawn a sample of inliers with this probability, such as 0.999: much faster in a batch and on the
+  // CPU.
+  float confidence = 0;
+  std::uint32_t reserved[7] = {};  // room to grow; leave it 0
 };
 
 // A model and its inliers, or "no model". See Result for lifetime and waiting.
@@ -32,7 +48,8 @@ class CUDASIFT_API Geometry : public Result {
 
   // Empty where the matches support no model.
   [[nodiscard]] std::optional<Matrix3> Matrix() const;
-  [[nodiscard]] int InlierCount() const;  // 0 without a model
+  [[nodiscard]] std::optional<Pose> RelativePose() const;  // also empty unless FindPose made this
+  [[nodiscard]] int InlierCount() const;                   // 0 without a model
 
   // A byte for each of the Size() matches or points: 1 for an inlier, else 0. Null if there are none.
   [[nodiscard]] int Size() const;
@@ -42,7 +59,7 @@ class CUDASIFT_API Geometry : public Result {
 
 // Confines matching to pairs that agree with a known model.
 struct Guide {
-  Model model = Model::kHomography;
+  Model model = Model::kHomography;  // not kEssential
   Matrix3 matrix = {1, 0, 0, 0, 1, 0, 0, 0, 1};
   // In pixels of the second image, from H a or from the line F a. 0 stands for 3, or for 1.5.
   float threshold = 0;

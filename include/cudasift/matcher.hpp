@@ -51,10 +51,24 @@ class CUDASIFT_API Matcher {
   // Seeded RANSAC, then least squares on the inliers.
   Geometry Verify(const Matches& matches, Model model, const RansacOptions& options = {});
 
+  // The same for many pairs, which share kernel launches on a GPU and threads on the CPU.
+  std::vector<Geometry> Verify(const std::vector<Matches>& matches, Model model,
+                               const RansacOptions& options = {});
+
   // The same for `count` pairs of the caller's points, each array as x, y, x, y, ... They lie in host memory
   // or, for a GPU, in any memory, and are copied before it returns. A pair that is not finite is an outlier.
+  // Unlike matches, these may give a homography or an affine map that is a mirror image.
   Geometry Verify(const float* a_xy, const float* b_xy, int count, Model model,
                   const RansacOptions& options = {});
+
+  // The relative pose of two calibrated cameras, by the five-point solver, in the same three forms.
+  Geometry FindPose(const Matches& matches, const Camera& a, const Camera& b,
+                    const RansacOptions& options = {});
+  std::vector<Geometry> FindPose(const std::vector<Matches>& matches,
+                                 const std::vector<std::pair<Camera, Camera>>& cameras,
+                                 const RansacOptions& options = {});
+  Geometry FindPose(const float* a_xy, const float* b_xy, int count, const Camera& a, const Camera& b,
+                    const RansacOptions& options = {});
 
   // As Extractor::SetStream. Sharing an extractor's stream saves a few microseconds a call.
   void SetStream(Stream stream);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "cudasift/features.hpp"
 #include "cudasift/result.hpp"
 
 namespace cudasift {
@@ -53,6 +54,10 @@ struct Match {
 class CUDASIFT_API Matches : public Result {
  public:
   Matches() = default;
+
+  // Copies `count` of the caller's own matches, in any order, from host memory to the device of `a`, so that
+  // they can be verified. Their distances are 0.
+  Matches(const Features& a, const Features& b, int count, const Match* pairs);
 
   [[nodiscard]] int Size() const;
 

@@ -5,58 +5,51 @@
 #include <vector>
 
 #include "cpu/simd.hpp"
-#include "math/geometry/fundamental.hpp"
-#include "math/geometry/homography.hpp"
-#include "math/geometry/verdict.hpp"
+#include "math/geometry/ransac.hpp"
 #include "threads.hpp"
 
 namespace cudasift::cpu {
 namespace {
 
-// One thread, as math/geometry/sample.hpp's Team. Each vector lane keeps sums of its own.
+// One thread, as math/geometry/team.hpp's Team. Each SIMD lane keeps sums of its own.
 class Lanes {
  public:
-  template <class Work>
+  template <int kUnrolled = 1, class Work>
   static void ForEach(int count, const Work& work) {
     for (int i = 0; i < count; ++i) work(i);
   }
 
   template <int kSize, class Add>
-  static CUDASIFT_VECTORISED math::Totals<kSize> Sum(int count, const Add& add) {
-    float sums[kSize][kLanes] = {};
-    for (int first = 0; first < count; first += kLanes) {
-      const int lanes = math::Min(count - first, kLanes);
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-      for (int lane = 0; lane < lanes; ++lane) {
-        Column column{sums, lane};
-        add(first + lane, column);
-      }
-    }
-    math::Totals<kSize> totals{};
-    for (int k = 0; k < kSize; ++k) {
-      for (const float sum : sums[k]) totals.at[k] += sum;
-    }
-    return totals;
+  static math::Totals<kSize> Sum(int count, const Add& add) {
+    return Vectorised<SumInLanes<kSize, Add>>(count, add);
   }
 
   template <class Term>
-  static CUDASIFT_VECTORISED float SumAlone(int count, const Term& term) {
-    return Sum<1>(count, [&](int i, Column& sums) CUDASIFT_INLINED { sums[0] += term(i); }).at[0];
+  static float SumAlone(int count, const Term& term) {
+    return Sum<1>(count, [term](int i, Column& sums) CUDASIFT_INLINED { sums[0] += term(i); }).at[0];
   }
 
   template <class Make>
-  static CUDASIFT_VECTORISED math::Fit Best(int count, const Make& make) {
-    math::Fit best{};
+  static auto Best(int count, const Make& make) {
+    decltype(make(0)) best{};
     for (int i = 0; i < count; ++i) {
-      const math::Fit fit = make(i);
+      const auto fit = make(i);
       if (fit.score > best.score) best = fit;
     }
     return best;
   }
 
+  template <class Keep, class Put>
+  static int Compact(int count, int most, const Keep& keep, const Put& put) {
+    int kept = 0;
+    for (int i = 0; i < count && kept < most; ++i) {
+      if (keep(i)) put(kept++, i);
+    }
+    return kept;
+  }
+
   static bool Leads() { return true; }
+  static void Publish(const math::Summary& summary, const math::SummaryOut& out) { *out.resident = summary; }
   static int Exchange(int& place, int value) { return std::exchange(place, value); }
 
  private:
@@ -68,38 +61,61 @@ class Lanes {
 
     float& operator[](int k) const { return sums[k][lane]; }
   };
+
+  template <int kSize, class Add>
+  static CUDASIFT_VECTORISED math::Totals<kSize> SumInLanes(int count, const Add& given) {
+    const Add add = given;  // so that what it holds stays in registers
+    float sums[kSize][kLanes] = {};
+    for (int first = 0; first < count; first += kLanes) {
+      const int lanes = math::Min(count - first, kLanes);
+      CUDASIFT_INDEPENDENT
+      for (int lane = 0; lane < lanes; ++lane) {
+        Column column{sums, lane};
+        add(first + lane, column);
+      }
+    }
+    math::Totals<kSize> totals{};
+    for (int k = 0; k < kSize; ++k) {
+      float quarters[kLanes / 4];
+      for (int i = 0; i < kLanes / 4; ++i) {
+        quarters[i] =
+            sums[k][i] + sums[k][i + kLanes / 4] + (sums[k][i + kLanes / 2] + sums[k][i + 3 * kLanes / 4]);
+      }
+      for (const float sum : quarters) totals.at[k] += sum;
+    }
+    return totals;
+  }
 };
 
-template <class Kind>
-void Run(const math::PointPairs& points, const RansacOptions& options, int threads,
-         const math::GeometryArrays& out) {
+template <class Estimator>
+void Run(const math::RansacProblem& problem, const math::Schedule& schedule, int threads) {
+  using List = math::PairList<typename Estimator::Pair>;
+  const int count = problem.Count();
+  std::vector<float> values(static_cast<std::size_t>(count) * List::kArrays);
+  const List all{values.data(), count, count};
+  for (int i = 0; i < count; ++i) all.Fetch(i, problem, i);
+
   Lanes team;
-  const int count = math::PairCount(points);
-  const auto storage = std::make_unique<math::Sample>();
-  const math::PairList sample = storage->Draw(team, points, count, options.seed);
-  storage->ShareVotes(team, sample, options.threshold);
-
-  std::vector<math::Fit> fits(math::GroupCount(options));
-  ParallelFor(threads, static_cast<int>(fits.size()), [&](int group, int /*worker*/) {
-    fits[group] = Vectorised<math::SearchGroup<Kind, Lanes>>(team, sample, options, group);
-  });
-
-  std::vector<float> values(static_cast<std::size_t>(count) * math::PairList::kArrays);
-  const math::PairList all{values.data(), count, count};
-  for (int i = 0; i < count; ++i) all.Fetch(i, points, i);
-  math::Conclude<Kind>(team, *storage, points, all, fits.data(), options,
-                       {{out.summary.resident, nullptr}, out.inliers});
+  const auto storage = std::make_unique<math::Subsample<typename Estimator::Pair>>();
+  const auto progress = std::make_unique<math::Progress<typename Estimator::Model>>();
+  math::Ransac<Estimator, Lanes> ransac(team, problem, schedule, *storage, all, *progress);
+  progress->rounds[0] = schedule.First();
+  for (int number = 0; number < math::kMostRounds; ++number) {
+    const math::Round round = progress->rounds[number];
+    if (round.sampling == math::Sampling::kNone) break;
+    ransac.Prepare(round);
+    ParallelFor(threads, round.groups, [&](int i, int /*worker*/) {
+      progress->of_group[round.first_group + i] = ransac.Search(round, round.first_group + i);
+    });
+    ransac.Conclude(number, round);
+  }
 }
 
 }  // namespace
 
-void Ransac(const math::PointPairs& points, Model model, const RansacOptions& options, int threads,
-            const math::GeometryArrays& out) {
-  if (model == Model::kHomography) {
-    Run<math::Homography>(points, options, threads, out);
-  } else {
-    Run<math::Fundamental>(points, options, threads, out);
-  }
+void Ransac(const math::RansacProblem& problem, Model model, const RansacOptions& options, int threads) {
+  math::WithEstimator(
+      model, [&](auto tag) { Run<typename decltype(tag)::Type>(problem, math::Schedule(options), threads); });
 }
 
 }  // namespace cudasift::cpu

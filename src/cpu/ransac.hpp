@@ -2,12 +2,11 @@
 #pragma once
 
 #include "cudasift/geometry.hpp"
-#include "math/arrays.hpp"
+#include "math/geometry/problem.hpp"
 
 namespace cudasift::cpu {
 
 // The options are valid, with their threshold filled in.
-void Ransac(const math::PointPairs& points, Model model, const RansacOptions& options, int threads,
-            const math::GeometryArrays& out);
+void Ransac(const math::RansacProblem& problem, Model model, const RansacOptions& options, int threads);
 
 }  // namespace cudasift::cpu

@@ -1,19 +1,28 @@
 // Geometric verification on the GPU.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <cstddef>
 
 #include "cudasift/geometry.hpp"
-#include "math/arrays.hpp"
+#include "device/kernel.hpp"
+#include "math/geometry/problem.hpp"
 
 namespace cudasift::device {
 
+inline constexpr int kMostRansacProblems = 4096;  // of one launch
+
+struct RansacBatch {
+  const math::RansacProblem* many;  // in GPU memory; null for `one`, which needs no upload
+  math::RansacProblem one;
+  int count;
+  unsigned* counters;  // one for each problem: 0 before and after
+};
+
+// For a problem with room for so many pairs.
 std::size_t RansacScratchBytes(int capacity);
 
-// The options are valid, with their threshold filled in. `scratch` may hold anything.
-void LaunchRansac(const math::PointPairs& points, Model model, const RansacOptions& options, void* scratch,
-                  const math::GeometryArrays& out, cudaStream_t stream);
+// The options are valid, with their threshold filled in.
+void LaunchRansac(const RansacBatch& batch, Model model, const RansacOptions& options,
+                  const Hardware& hardware, cudaStream_t stream);
 
 }  // namespace cudasift::device

@@ -27,7 +27,7 @@ inline TableShape FeatureShape(int capacity, const Options& options) {
 inline int Roomy(int rows) { return math::RoundUp(rows + 1, 4096); }
 
 inline TableShape MatchShape(int rows) { return {Roomy(rows), {sizeof(Match), sizeof(float)}}; }
-inline TableShape GeometryShape(int rows) { return {Roomy(rows), {1}}; }
+inline TableShape GeometryShape(int capacity) { return {capacity, {1}}; }
 inline TableShape PointShape(int rows) { return {Roomy(rows), {2 * sizeof(float), 2 * sizeof(float)}}; }
 
 inline math::FeatureArrays FeatureArraysOf(const Table& table, int capacity) {

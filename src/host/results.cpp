@@ -69,6 +69,20 @@ const float* Features::DeviceFloatDescriptors() const {
 }
 const int* Features::DeviceSize() const { return RowsOnGpu(Values()); }
 
+Matches::Matches(const Features& a, const Features& b, int count, const Match* pairs) {
+  detail::RequireCount("the number of matches", count, kMaxFeatures);
+  if (count > 0 && pairs == nullptr) detail::Reject("the matches are null");
+  for (int i = 0; i < count; ++i) {
+    detail::RequireRange("a match's index into a", pairs[i].a, 0, a.Size() - 1);
+    detail::RequireRange("a match's index into b", pairs[i].b, 0, b.Size() - 1);
+  }
+  const std::vector<float> distances(count);
+  auto table = detail::TablePool(a.GetDevice()).Acquire(detail::MatchShape(count));
+  table->Fill(count, {pairs, distances.data()}, nullptr);
+  table->inputs = {detail::Access::TableOf(a), detail::Access::TableOf(b.To(a.GetDevice()))};
+  *this = detail::Access::Wrap<Matches>(std::move(table));
+}
+
 int Matches::Size() const { return Values().GetSummary().rows; }
 const Match* Matches::Pairs() const { return Values().Host<Match>(detail::kPairs); }
 const float* Matches::Distances() const { return Values().Host<float>(detail::kDistances); }
@@ -81,6 +95,15 @@ std::optional<Matrix3> Geometry::Matrix() const {
   Matrix3 matrix;
   std::copy_n(Values().GetSummary().model, matrix.size(), matrix.begin());
   return matrix;
+}
+
+std::optional<Pose> Geometry::RelativePose() const {
+  const math::Summary& summary = Values().GetSummary();
+  Pose pose{};
+  std::copy_n(summary.rotation, pose.rotation.size(), pose.rotation.begin());
+  std::copy_n(summary.translation, pose.translation.size(), pose.translation.begin());
+  if (pose.rotation == Matrix3{}) return std::nullopt;
+  return pose;
 }
 
 int Geometry::InlierCount() const { return Values().GetSummary().inliers; }

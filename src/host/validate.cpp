@@ -118,15 +118,13 @@ ImageView Checked(const ImageView& image, const Options& options) {
   return filled;
 }
 
-RansacOptions Checked(const RansacOptions& options, Model model) {
-  RequireEnum("model", model, Model::kFundamental);
+const RansacOptions& Checked(const RansacOptions& options) {
   RequireRange("threshold", options.threshold, 0, kMaxSide);
   RequireRange("hypotheses", options.hypotheses, 1, 1e6);
   RequireRange("min_inliers", options.min_inliers, 4, kMaxFeatures);
+  RequireRange("confidence", options.confidence, 0, 0.999999F);
   RequireZeros("RansacOptions", options.reserved);
-  RansacOptions filled = options;
-  if (options.threshold == 0) filled.threshold = model == Model::kHomography ? 3 : 1;
-  return filled;
+  return options;
 }
 
 math::MatchRule Checked(const MatchOptions& options) {
@@ -154,11 +152,12 @@ math::Gate Checked(const SearchWindow& window) {
 }
 
 math::Gate Checked(const Guide& guide) {
-  RequireEnum("the guide's model", guide.model, Model::kFundamental);
+  RequireEnum("the guide's model", guide.model, Model::kAffine);
   RequireRange("the guide's threshold", guide.threshold, 0, kMaxSide);
   RequireZeros("Guide", guide.reserved);
-  math::Gate gate{guide.model, {}, guide.threshold};
-  if (guide.threshold == 0) gate.threshold = guide.model == Model::kHomography ? 3 : 1.5F;
+  const bool epipolar = guide.model == Model::kFundamental;  // the others are all homographies
+  math::Gate gate{epipolar ? Model::kFundamental : Model::kHomography, {}, guide.threshold};
+  if (guide.threshold == 0) gate.threshold = epipolar ? 1.5F : 3;
   for (const double element : guide.matrix)
     RequireRange("an element of the guide's matrix", element, -1e100, 1e100);
   if (guide.matrix == Matrix3{}) Reject("the guide's matrix is all 0");

@@ -41,7 +41,7 @@ void RequireZeros(const char* owner, const std::uint32_t (&reserved)[kSize]) {
 void CheckSize(int width, int height, bool upscale);
 const Options& Checked(const Options& options);
 ImageView Checked(const ImageView& image, const Options& options);
-RansacOptions Checked(const RansacOptions& options, Model model);
+const RansacOptions& Checked(const RansacOptions& options);
 math::MatchRule Checked(const MatchOptions& options);
 math::Gate Checked(const Guide& guide);
 math::Gate Checked(const SearchWindow& window);

@@ -1,16 +1,23 @@
 // What geometric verification asks of a back end.
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "cudasift/geometry.hpp"
 #include "host/table.hpp"
+#include "math/geometry/problem.hpp"
 
 namespace cudasift::detail {
 
+// One or more problems with the same model and options.
 struct VerifyJob {
-  math::PointPairs points;
   Model model;
   RansacOptions options;
-  Table* out;
+  std::vector<math::RansacProblem> problems;
+  std::vector<std::shared_ptr<Table>> results;  // of each problem
+  // For several on a GPU, the results are slices of one batch, and this one has room for the problems.
+  std::shared_ptr<Table> uploaded;
 };
 
 void VerifyOnCpu(const VerifyJob& job, int threads);

@@ -33,7 +33,7 @@ static uint32_t Random(void) {
 }
 
 /* Squares of 4 x 4 pixels, each of a random grey. */
-static void PaintSquares(uint8_t* pixels, int side) {
+static inline void PaintSquares(uint8_t* pixels, int side) {
   for (int i = 0; i < side * side; ++i) {
     pixels[i] = i / side % 4 != 0 ? pixels[i - side] : i % 4 != 0 ? pixels[i - 1] : (uint8_t)Random();
   }

@@ -11,6 +11,7 @@ MemoryError, and a GPU that is missing or fails RuntimeError.
 """
 
 from . import _core, hloc, opencv
+from ._camera import Camera
 from ._collection import CollectionSummary, make_colmap_database
 from ._devices import DeviceInfo, gpu_count, query_device, why_no_gpu
 from ._drawing import draw_matches
@@ -21,11 +22,20 @@ from ._matcher import Matcher
 from ._options import Options
 from ._range import auto_range
 from ._results import Geometry, Matches
-from ._shortcuts import extract, find_fundamental, find_homography, match
+from ._shortcuts import (
+    extract,
+    find_affine,
+    find_fundamental,
+    find_homography,
+    find_pose,
+    find_similarity,
+    match,
+)
 from ._similarity import SimilarityIndex, signature
 
 __version__ = _core.version()
 __all__ = [
+    "Camera",
     "CollectionSummary",
     "DeviceInfo",
     "Extractor",
@@ -40,8 +50,11 @@ __all__ = [
     "draw_matches",
     "extract",
     "extract_split",
+    "find_affine",
     "find_fundamental",
     "find_homography",
+    "find_pose",
+    "find_similarity",
     "gpu_count",
     "hloc",
     "make_colmap_database",

@@ -3,22 +3,16 @@
 from collections.abc import Iterable
 from typing import Literal
 
-import numpy as np
-
 from . import _arrays, _batches, _checks, _core, _devices
 from ._arrays import Array
 from ._features import Features
-from ._results import Geometry, Matches
+from ._results import Matches
+from ._verifier import Model, Verifier, model_number
 
-Model = Literal["homography", "fundamental"]
 Metric = Literal["euclidean", "angle"]
 
 # One call within a batch: a fraction of a second. A GPU's pairs are counted, since their sizes cost a wait.
 _CPU_COMPARISONS, _GPU_PAIRS = 1 << 28, 4096
-
-
-def _model(model: Model) -> int:
-    return _checks.choice("model", model, ("homography", "fundamental"))
 
 
 def _cores(a: Features, b: Features) -> tuple[_core.Features, _core.Features]:
@@ -37,16 +31,7 @@ def _match_options(
     )
 
 
-def _ransac_options(threshold: float, hypotheses: int, min_inliers: int, seed: int) -> _core.RansacOptions:
-    return _core.RansacOptions(
-        _checks.number("threshold", threshold),
-        _checks.integer("hypotheses", hypotheses),
-        _checks.integer("min_inliers", min_inliers),
-        _checks.integer("seed", seed, 0, 2**32 - 1),
-    )
-
-
-class Matcher(_devices.Worker):
+class Matcher(Verifier):
     """Keeps its scratch memory from call to call. A GPU only queues the work; reading a result waits for
     it."""
 
@@ -122,7 +107,7 @@ class Matcher(_devices.Worker):
         values = matrix.astype(float).ravel().tolist()
         threshold = _checks.number("threshold", threshold)
         return Matches(
-            self._core.match_guided(*_cores(a, b), _model(model), values, threshold, options), a, b
+            self._core.match_guided(*_cores(a, b), model_number(model), values, threshold, options), a, b
         )
 
     def match_near(
@@ -160,49 +145,3 @@ class Matcher(_devices.Worker):
         """The exact `k` nearest, up to 32, with no test: min(k, len(b)) matches for each feature of `a`, the
         nearest first."""
         return Matches(self._core.match_knn(*_cores(a, b), _checks.integer("k", k)), a, b)
-
-    def verify(
-        self,
-        matches: Matches,
-        model: Model = "homography",
-        *,
-        threshold: float = 0,
-        hypotheses: int = 10000,
-        min_inliers: int = 15,
-        seed: int = 0,
-    ) -> Geometry:
-        """Seeded RANSAC, and least squares on its inliers. `threshold` is in pixels; 0 stands for 3, or for 1
-        under a fundamental matrix."""
-        options = _ransac_options(threshold, hypotheses, min_inliers, seed)
-        if (core := _checks.instance("matches", matches, Matches)._core) is not None:
-            found = self._core.verify(core, _model(model), options)
-        else:
-            a, b = (self._points("matches", xy) for xy in matches._points)
-            found = self._core.verify_points(a.address, b.address, len(matches), _model(model), options)
-        return Geometry(found, matches._library)
-
-    def verify_points(
-        self,
-        a_xy: Array,
-        b_xy: Array,
-        model: Model = "homography",
-        *,
-        threshold: float = 0,
-        hypotheses: int = 10000,
-        min_inliers: int = 15,
-        seed: int = 0,
-    ) -> Geometry:
-        """The same for two N x 2 arrays of points: float32 on a GPU, and any numbers on the host."""
-        a, b = self._points("a_xy", a_xy), self._points("b_xy", b_xy)
-        if a.shape != b.shape:
-            raise ValueError(f"a_xy and b_xy must be equally long, not {a.shape[0]} and {b.shape[0]}")
-        options = _ransac_options(threshold, hypotheses, min_inliers, seed)
-        found = self._core.verify_points(a.address, b.address, a.shape[0], _model(model), options)
-        return Geometry(found, _arrays.library_of(a_xy) if a.gpu >= 0 else None)
-
-    def _points(self, name: str, xy: Array) -> _arrays.Borrowed:
-        if _arrays.gpu_of(xy) < 0:
-            xy = _arrays.on_host(xy).astype(np.float32, copy=False)
-            if xy.shape[1:] == (1, 2) or xy.size == 0:  # as OpenCV has them
-                xy = xy.reshape(-1, 2)
-        return _arrays.rows(name, xy, "float32", 2, self._gpu, self._input_stream)

@@ -85,9 +85,21 @@ class Geometry(_arrays.Result):
 
     @cached_property
     def matrix(self) -> Matrix | None:
-        """3 x 3, always numpy's: b ~ H a, or b' F a = 0. None without a model."""
+        """3 x 3, always numpy's: b ~ H a, b' F a = 0, or a pose's E. None without a model."""
         values = self._core.matrix()
         return None if values is None else np.array(values).reshape(3, 3)
+
+    @cached_property
+    def rotation(self) -> Matrix | None:
+        """A pose's 3 x 3 R, with x_b = R x_a + t. None without a pose."""
+        pose = self._core.pose()
+        return None if pose is None else np.array(pose[0]).reshape(3, 3)
+
+    @cached_property
+    def translation(self) -> Matrix | None:
+        """Its t, of unit length; 0 for a pure rotation."""
+        pose = self._core.pose()
+        return None if pose is None else np.array(pose[1])
 
     @cached_property
     def inliers(self) -> Array:
@@ -103,12 +115,14 @@ class Geometry(_arrays.Result):
         return {
             "version": _PICKLE_VERSION,
             "matrix": self.matrix,
+            "rotation": self.rotation,
+            "translation": self.translation,
             "inliers": _arrays.on_host(self.inliers),
             "inlier_count": self.inlier_count,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _restore(self, state, "inliers", "matrix", "inlier_count")
+        _restore(self, state, "inliers", "matrix", "rotation", "translation", "inlier_count")
 
 
 Matches.__module__ = Geometry.__module__ = "cudasift"  # pickles name them

@@ -6,12 +6,14 @@ from typing import Any
 
 from . import _arrays, _devices
 from ._arrays import Array
+from ._camera import CameraLike
 from ._extractor import Extractor
 from ._features import Features
 from ._image import Image
-from ._matcher import Matcher, Metric, Model
+from ._matcher import Matcher, Metric
 from ._options import Options, Preset
 from ._results import Matrix
+from ._verifier import Model
 
 
 class _Kept(threading.local):
@@ -79,9 +81,10 @@ def match(
 
 
 def _find(
-    model: Model, a_xy: Array, b_xy: Array, device: _devices.DeviceLike, **options: Any
+    model: Model, a_xy: Array, b_xy: Array, device: _devices.DeviceLike, *values: Any
 ) -> tuple[Matrix | None, Array]:
     matcher = _kept.matcher(device=_near(_arrays.gpu_of(a_xy), device))
+    options = dict(zip(("threshold", "hypotheses", "min_inliers", "seed", "confidence"), values, strict=True))
     geometry = matcher.verify_points(a_xy, b_xy, model, **options)
     return geometry.matrix, geometry.inliers
 
@@ -94,19 +97,42 @@ def find_homography(
     hypotheses: int = 10000,
     min_inliers: int = 15,
     seed: int = 0,
+    confidence: float = 0,
     device: _devices.DeviceLike = "auto",
 ) -> tuple[Matrix | None, Array]:
-    """The 3 x 3 homography from the N x 2 points `a_xy` to `b_xy`, or None; and a bool for each inlier."""
-    return _find(
-        "homography",
-        a_xy,
-        b_xy,
-        device,
-        threshold=threshold,
-        hypotheses=hypotheses,
-        min_inliers=min_inliers,
-        seed=seed,
-    )
+    """The 3 x 3 homography from the N x 2 points `a_xy` to `b_xy`, or None; and a bool for each inlier.
+    Matcher.verify explains the options."""
+    return _find("homography", a_xy, b_xy, device, threshold, hypotheses, min_inliers, seed, confidence)
+
+
+def find_similarity(
+    a_xy: Array,
+    b_xy: Array,
+    *,
+    threshold: float = 3,
+    hypotheses: int = 10000,
+    min_inliers: int = 15,
+    seed: int = 0,
+    confidence: float = 0,
+    device: _devices.DeviceLike = "auto",
+) -> tuple[Matrix | None, Array]:
+    """The same for a rotation, a uniform scale and a translation. The last row is (0, 0, 1)."""
+    return _find("similarity", a_xy, b_xy, device, threshold, hypotheses, min_inliers, seed, confidence)
+
+
+def find_affine(
+    a_xy: Array,
+    b_xy: Array,
+    *,
+    threshold: float = 3,
+    hypotheses: int = 10000,
+    min_inliers: int = 15,
+    seed: int = 0,
+    confidence: float = 0,
+    device: _devices.DeviceLike = "auto",
+) -> tuple[Matrix | None, Array]:
+    """The same for an affine map, with the same last row."""
+    return _find("affine", a_xy, b_xy, device, threshold, hypotheses, min_inliers, seed, confidence)
 
 
 def find_fundamental(
@@ -117,16 +143,38 @@ def find_fundamental(
     hypotheses: int = 10000,
     min_inliers: int = 15,
     seed: int = 0,
+    confidence: float = 0,
     device: _devices.DeviceLike = "auto",
 ) -> tuple[Matrix | None, Array]:
     """The same for the fundamental matrix F, with b' F a = 0."""
-    return _find(
-        "fundamental",
+    return _find("fundamental", a_xy, b_xy, device, threshold, hypotheses, min_inliers, seed, confidence)
+
+
+def find_pose(
+    a_xy: Array,
+    b_xy: Array,
+    camera_a: CameraLike,
+    camera_b: CameraLike,
+    *,
+    threshold: float = 1,
+    hypotheses: int = 10000,
+    min_inliers: int = 15,
+    seed: int = 0,
+    confidence: float = 0,
+    device: _devices.DeviceLike = "auto",
+) -> tuple[Matrix | None, Matrix | None, Array]:
+    """R and t with x_b = R x_a + t, both None without a model; and a bool for each inlier. t has unit length,
+    or is 0 for a pure rotation. A camera is a Camera, pycolmap's, or a 3 x 3 matrix in the coordinates of the
+    points."""
+    geometry = _kept.matcher(device=_near(_arrays.gpu_of(a_xy), device)).find_pose_points(
         a_xy,
         b_xy,
-        device,
+        camera_a,
+        camera_b,
         threshold=threshold,
         hypotheses=hypotheses,
         min_inliers=min_inliers,
         seed=seed,
+        confidence=confidence,
     )
+    return geometry.rotation, geometry.translation, geometry.inliers

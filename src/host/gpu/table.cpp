@@ -34,7 +34,7 @@ math::SummaryOut GpuTable::Summaries() const {
 
 void GpuTable::AwaitCount() {
   Summaries().host->rows = -1;
-  count_signals_ = true;
+  count_awaited_ = true;
 }
 
 // Only for a moment: a longer wait is left to CUDA, which sees failures and can sleep.
@@ -86,6 +86,7 @@ void GpuTable::Fill(int rows, const detail::ColumnSources& sources, Stream strea
 void GpuTable::MarkQueued(cudaStream_t stream) {
   CUDASIFT_CHECK(cudaEventRecord(written_.get(), stream));
   writer_ = IdOf(stream);
+  count_signals_ = std::exchange(count_awaited_, false);
   pending_ = true;
   mirrored_ = 0;
 }

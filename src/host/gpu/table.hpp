@@ -45,6 +45,7 @@ class GpuTable final : public detail::Table {
   Event written_;
   unsigned long long writer_ = 0;  // the stream's id, which no later stream shares
   mutable std::atomic<bool> pending_ = false;
+  bool count_awaited_ = false;  // from AwaitCount to MarkQueued
   bool count_signals_ = false;
 
   mutable std::mutex mutex_;

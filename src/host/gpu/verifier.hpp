@@ -18,7 +18,7 @@ class Verifier {
 
  private:
   Buffer scratch_;
-  Buffer tickets_;
+  Buffer counters_;
 };
 
 }  // namespace cudasift::gpu

@@ -1,8 +1,7 @@
-// The fundamental matrix F of two views: b' F a = 0. Points and lengths are in a Frame.
+// The fundamental matrix F of two views: b' F a = 0.
 #pragma once
 
-#include "math/geometry/fit.hpp"
-#include "math/geometry/least_squares.hpp"
+#include "math/geometry/homography.hpp"
 
 namespace cudasift::math {
 
@@ -26,134 +25,130 @@ CUDASIFT_HD int CubicRoots(float a, float b, float c, float (&roots)[3]) {
   return 3;
 }
 
-struct Fundamental {
+class Fundamental : public PixelEstimator {
+ public:
+  static constexpr float kDefaultThreshold = 1;
   static constexpr int kMinimalPairs = 7;
   static constexpr int kMostSolutions = 3;
+  static constexpr int kParameters = 9;
   static constexpr int kLocalSteps = 5;
   static constexpr int kFinalSteps = 4;
+  using Simpler = Homography;
+  static constexpr float kSimplerThresholds =
+      3;  // a transfer error has two dimensions, and all its noise in one image
 
-  // Through seven pairs: the matrices of rank 2 in the pencil that they leave free.
-  static CUDASIFT_HD int Solve(const Pair (&pairs)[7], float /*threshold*/, Nine<float> (&solutions)[3]) {
-    Nine<float> first{};
-    Nine<float> second{};
-    Pencil(pairs, first, second);
-    const bool swap = fabsf(Determinant(first)) > fabsf(Determinant(second));
-    const Nine<float> base = swap ? second : first;
-    const Nine<float> along = swap ? first : second;
+  using PixelEstimator::PixelEstimator;
+
+  // The seven-point algorithm (Hartley and Zisserman, Multiple View Geometry, 11.1.2): the matrices of rank 2
+  // in the pencil that the pairs leave free.
+  CUDASIFT_HD int Solve(Pair (&pairs)[7], Model (&solutions)[3]) const {
+    Model model{};
+    if (!Normalise(pairs, model)) return 0;
+    Mat3<float> rows[7];
+    CUDASIFT_UNROLLED
+    for (int i = 0; i < 7; ++i) rows[i] = Terms(pairs[i]);
+    Mat3<float> pencil[2];
+    NullSpace(rows, pencil);
+    const bool swap = fabsf(Determinant(pencil[0])) > fabsf(Determinant(pencil[1]));
+    const Mat3<float> base = swap ? pencil[1] : pencil[0];
+    const Mat3<float> along = swap ? pencil[0] : pencil[1];
 
     const float inverse = FastDivide(1, Determinant(along));
     float roots[3] = {};
     const int count = CubicRoots(Dot(Cofactors(along), base) * inverse, Dot(Cofactors(base), along) * inverse,
                                  Determinant(base) * inverse, roots);
     CUDASIFT_UNROLLED
-    for (int i = 0; i < 3; ++i) solutions[i] = Unit(WithRankTwo(Plus(base, roots[i], along), along));
+    for (int i = 0; i < 3; ++i) {
+      solutions[i] = model;
+      solutions[i].matrix = Unit(WithRankTwo(Plus(base, roots[i], along), along));
+    }
     return count;
   }
 
-  // Sampson's: to first order, how far the two points must move to fit.
-  static CUDASIFT_HD float SquaredError(const Nine<float>& f, const Pair& p) {
-    const Misfit misfit = MisfitOf(f, p);
-    return FastDivide(misfit.value * misfit.value, misfit.squared_slope);
+  // Plane and parallax: F = [e]x H. For a pair off the plane, the line through H a and b meets the epipole e.
+  [[nodiscard]] CUDASIFT_HD Model FromParallax(const Model& plane, const Pair (&pairs)[2]) const {
+    const auto line = [&](const Pair& pixels) {
+      const Pair p = plane.normalisation.Of(pixels);
+      return Cross(plane.matrix * Vec3{p.ax, p.ay, 1}, {p.bx, p.by, 1});
+    };
+    const Vec3 epipole = Unit(Cross(line(pairs[0]), line(pairs[1])));
+    return {plane.normalisation, Unit(Product(Skew(epipole.x, epipole.y, epipole.z), plane.matrix)),
+            Falloff(plane.normalisation)};
   }
 
+  // The Sampson distance: to first order, how far the two points must move to fit.
+  static CUDASIFT_HD float SquaredError(const Model& model, const Pair& pixels) {
+    const Residual residual = ResidualOf(model.matrix, model.normalisation.Of(pixels));
+    return FastDivide(residual.value * residual.value, residual.squared_gradient) * model.falloff;
+  }
+
+  // The Sampson distance's Jacobian is that of b' F a at the corrected points.
   template <class Sums>
-  static CUDASIFT_HD void AddPair(const Nine<float>& f, const Pair& p, float weight, Sums& sums) {
-    const Misfit misfit = MisfitOf(f, p);
-    const float inverse = InverseSqrt(misfit.squared_slope);
+  static CUDASIFT_HD void AddPair(const Model& model, const Pair& pixels, float weight, Sums& sums) {
+    const Pair p = model.normalisation.Of(pixels);
+    const Residual residual = ResidualOf(model.matrix, p);
+    const float inverse = InverseSqrt(residual.squared_gradient);
     const float w = weight > 0 ? inverse : 0;
-    const float pull = misfit.value * w * w;
-    const Pair& slope = misfit.slope;
-    const Pair nearest{p.ax - pull * slope.ax, p.ay - pull * slope.ay, p.bx - pull * slope.bx,
-                       p.by - pull * slope.by};
-    AddResidual<0b111'111'111U>(Times(w, Terms(nearest)), misfit.value * w, weight, sums);
+    const float pull = residual.value * w * w;
+    const Pair& g = residual.gradient;
+    const Pair corrected{p.ax - pull * g.ax, p.ay - pull * g.ay, p.bx - pull * g.bx, p.by - pull * g.by};
+    AddResidual(Times(w, Terms(corrected)).at, residual.value * w, weight, sums);
   }
 
   // The step, and then back to rank 2 in the direction that costs least.
-  static CUDASIFT_HD Nine<float> Improved(const Nine<float>& f, const NormalEquations& equations) {
-    const Nine<float> normal = Cofactors(f);
-    const Nine<float> cheapest = equations.Solve(normal);
-    const Nine<float> step = equations.Step();
+  static CUDASIFT_HD Model Improved(Model model, const float* sums) {
+    const NormalEquations<9> equations(sums, model.matrix.at);
+    const Mat3<float> normal = Cofactors(model.matrix);
+    Mat3<float> cheapest = normal;
+    equations.Solve(cheapest.at);
+    Mat3<float> step{};
+    equations.Step(step.at);
     const float excess = FastDivide(Dot(normal, step), Dot(normal, cheapest));
-    const Nine<float> moved = WithRankTwo(Plus(Plus(f, -1.0F, step), excess, cheapest), cheapest);
-    return Unit(WithRankTwo(moved, Cofactors(moved)));
+    const Mat3<float> moved = WithRankTwo(Plus(Plus(model.matrix, -1.0F, step), excess, cheapest), cheapest);
+    model.matrix = Unit(WithRankTwo(moved, Cofactors(moved)));
+    return model;
   }
 
-  static CUDASIFT_HD bool IsPossible(const Nine<float>& f) {
-    const Nine<float> cofactors = Cofactors(f);
+  static CUDASIFT_HD bool IsPossible(const Model& model) {
+    const Mat3<float> cofactors = Cofactors(model.matrix);
     return Dot(cofactors, cofactors) > 1e-10F;  // its rank is not 1
   }
 
-  // As Model::kFundamental has it, with its largest element positive.
-  static CUDASIFT_HD Nine<double> InPixels(const Frame& frame, Nine<double> f) {
+  // With its largest element positive.
+  static CUDASIFT_HD void Report(const Model& model, Summary& summary) {
+    Mat3<double> f = Widened(model.matrix);
     for (int i = 0; i < 2; ++i) f = WithRankTwo(f, Cofactors(f));
-    const Nine<double> second{{frame.scale, 0, 0, 0, frame.scale, 0, frame.origin.bx, frame.origin.by, 1}};
-    const Nine<double> pixels = Product(second, Product(f, FirstIntoFrame(frame)));
+    const Normalisation& n = model.normalisation;
+    const Mat3<double> second{{n.scale, 0, 0, 0, n.scale, 0, n.origin.bx, n.origin.by, 1}};
+    const Mat3<double> pixels = Product(second, Product(f, n.FirstMatrix()));
     double largest = 0;
     CUDASIFT_UNROLLED
     for (const double element : pixels.at) largest = fabs(element) > fabs(largest) ? element : largest;
-    return Times(copysign(1 / sqrt(Dot(pixels, pixels)), largest), pixels);
+    Store(Times(copysign(1 / sqrt(Dot(pixels, pixels)), largest), pixels), summary.model);
   }
 
  private:
   // b' F a, and its gradient in the four coordinates.
-  struct Misfit {
+  struct Residual {
     float value;
-    Pair slope;
-    float squared_slope;
+    Pair gradient;
+    float squared_gradient;
   };
 
-  static CUDASIFT_HD Misfit MisfitOf(const Nine<float>& f, const Pair& p) {
-    const Pair s{f[0] * p.bx + (f[3] * p.by + f[6]), f[1] * p.bx + (f[4] * p.by + f[7]),
+  static CUDASIFT_HD Residual ResidualOf(const Mat3<float>& f, const Pair& p) {
+    const Pair g{f[0] * p.bx + (f[3] * p.by + f[6]), f[1] * p.bx + (f[4] * p.by + f[7]),
                  f[0] * p.ax + (f[1] * p.ay + f[2]), f[3] * p.ax + (f[4] * p.ay + f[5])};
-    return {s.bx * p.bx + (s.by * p.by + (f[6] * p.ax + (f[7] * p.ay + f[8]))), s,
-            s.ax * s.ax + s.ay * s.ay + s.bx * s.bx + s.by * s.by};
+    return {g.bx * p.bx + (g.by * p.by + (f[6] * p.ax + (f[7] * p.ay + f[8]))), g,
+            g.ax * g.ax + g.ay * g.ay + g.bx * g.bx + g.by * g.by};
   }
 
   // What each element of F is multiplied by in b' F a.
-  static CUDASIFT_HD Nine<float> Terms(const Pair& p) {
-    return {{p.bx * p.ax, p.bx * p.ay, p.bx, p.by * p.ax, p.by * p.ay, p.by, p.ax, p.ay, 1}};
-  }
+  static CUDASIFT_HD Mat3<float> Terms(const Pair& p) { return Outer({p.bx, p.by, 1}, {p.ax, p.ay, 1}); }
 
   // One Newton step towards a determinant of 0.
   template <class T>
-  static CUDASIFT_HD Nine<T> WithRankTwo(const Nine<T>& f, const Nine<T>& direction) {
+  static CUDASIFT_HD Mat3<T> WithRankTwo(const Mat3<T>& f, const Mat3<T>& direction) {
     return Plus(f, -Determinant(f) / Dot(Cofactors(f), direction), direction);
-  }
-
-  // Two orthonormal matrices that fit the pairs, by Householder's reflections: they need no pivots.
-  static CUDASIFT_HD void Pencil(const Pair (&pairs)[7], Nine<float>& first, Nine<float>& second) {
-    Nine<float> mirrors[7];
-    CUDASIFT_UNROLLED
-    for (int i = 0; i < 7; ++i) {
-      Nine<float> row = Terms(pairs[i]);
-      CUDASIFT_UNROLLED
-      for (int k = 0; k < 7; ++k) {
-        if (k >= i) continue;
-        Reflect(mirrors[k], k, row);
-        row[k] = 0;
-      }
-      row[i] += copysignf(sqrtf(Dot(row, row)) + 1e-15F, row[i]);
-      mirrors[i] = Unit(row);
-    }
-    first[7] = second[8] = 1;
-    CUDASIFT_UNROLLED
-    for (int k = 6; k >= 0; --k) {
-      Reflect(mirrors[k], k, first);
-      Reflect(mirrors[k], k, second);
-    }
-  }
-
-  // The mirror's elements before `start` are 0.
-  static CUDASIFT_HD void Reflect(const Nine<float>& mirror, int start, Nine<float>& x) {
-    float height = 0;
-    CUDASIFT_UNROLLED
-    for (int i = 0; i < 9; ++i) {
-      if (i >= start) height += mirror[i] * x[i];
-    }
-    CUDASIFT_UNROLLED
-    for (int i = 0; i < 9; ++i) {
-      if (i >= start) x[i] -= 2 * height * mirror[i];
-    }
   }
 };
 

@@ -1,48 +1,23 @@
-// RANSAC's search, for a Kind of model: Homography or Fundamental.
-//
-// The hypotheses are dealt to groups. A group scores its own on a window of the sample, and refines its best
-// on the whole sample. So there are many refined rivals, and no group waits for another.
+// Hypotheses, their scores, and local optimisation (Chum, Matas and Kittler, Locally optimized RANSAC, 2003).
 #pragma once
 
-#include "cudasift/geometry.hpp"
 #include "math/geometry/least_squares.hpp"
 #include "math/geometry/sample.hpp"
 
 namespace cudasift::math {
 
-inline constexpr int kMostGroups = 128;
-inline constexpr int kWindowSize = 256;
-
-CUDASIFT_HD int GroupCount(const RansacOptions& options) {
-  return Min(DivideUp(options.hypotheses, 8), kMostGroups);
+// 1 - (error / threshold)^2, or 0 for an outlier. A pair adds the square of that to a model's score. So this
+// is an M-estimator's weight: iteratively reweighted least squares raise the score.
+CUDASIFT_HD float Closeness(float squared_error) {
+  const float value = 1 - squared_error;
+  return value > 0 ? value : 0;
 }
 
-// Tells how close a pair is to a model: 1 - (error / threshold)^2, or 0 for an outlier. A pair adds the
-// square of that to the model's score, so least squares weighted by it raise the score.
-template <class Kind>
-class Closeness {
- public:
-  CUDASIFT_HD Closeness(const Fit& fit, float threshold)
-      : fit_(fit), falloff_(FastDivide(1, threshold * fit.frame.scale * threshold * fit.frame.scale)) {}
+CUDASIFT_HD float ScoreOf(float squared_error) { return Closeness(squared_error) * Closeness(squared_error); }
 
-  CUDASIFT_HD float operator()(const Pair& pair, float narrowing = 1) const {
-    const float value = 1 - Kind::SquaredError(fit_.matrix, InFrame(fit_.frame, pair)) * falloff_ * narrowing;
-    return value > 0 ? value : 0;
-  }
-
-  [[nodiscard]] CUDASIFT_HD float Score(const PairList& list, int i) const {
-    const float closeness = (*this)(list.At(i));
-    return list.Vote(i) * closeness * closeness;
-  }
-
- private:
-  Fit fit_;
-  float falloff_;
-};
-
-// Different pairs, at random. False if one has no vote.
-template <int kCount>
-CUDASIFT_HD bool DrawPairs(const PairList& list, std::uint32_t random, Pair (&pairs)[kCount]) {
+// A minimal sample of different pairs, drawn uniformly. False if one is unusable.
+template <class Pair, int kCount>
+CUDASIFT_HD bool DrawUniform(const PairList<Pair>& list, std::uint32_t random, Pair (&pairs)[kCount]) {
   int drawn[kCount] = {};  // in rising order
   bool usable = true;
   CUDASIFT_UNROLLED
@@ -51,7 +26,7 @@ CUDASIFT_HD bool DrawPairs(const PairList& list, std::uint32_t random, Pair (&pa
     CUDASIFT_UNROLLED
     for (int k = 0; k < kCount; ++k) index += k < i && index >= drawn[k] ? 1 : 0;
     pairs[i] = list.At(index);
-    usable = usable && list.Vote(index) > 0;
+    usable = usable && list.Weight(index) > 0;
     CUDASIFT_UNROLLED
     for (int k = 0; k < kCount; ++k) {
       if (k >= i) continue;
@@ -64,71 +39,94 @@ CUDASIFT_HD bool DrawPairs(const PairList& list, std::uint32_t random, Pair (&pa
   return usable;
 }
 
-// The best model through one random draw from the sample, scored on the window.
-template <class Kind, class Team>
-CUDASIFT_TEAMWORK Fit Hypothesis(const PairList& sample, const PairList& window, float threshold,
-                                 std::uint32_t random) {
-  Fit best{};
-  Pair pairs[Kind::kMinimalPairs];
-  if (!DrawPairs(sample, random, pairs) || !FrameAround(pairs, best.frame)) return best;
-  CUDASIFT_UNROLLED
-  for (Pair& pair : pairs) pair = InFrame(best.frame, pair);
+inline constexpr float kNoCost = 1e30F;
 
-  Nine<float> solutions[Kind::kMostSolutions];
-  const int count = Kind::Solve(pairs, threshold * best.frame.scale, solutions);
-  CUDASIFT_UNROLLED
-  for (int k = 0; k < Kind::kMostSolutions; ++k) {
-    if (k >= count) break;
-    Fit fit{best.frame, solutions[k], 0};
-    const Closeness<Kind> closeness(fit, threshold);
-    fit.score =
-        Team::SumAlone(window.count, [&](int i) CUDASIFT_INLINED { return closeness.Score(window, i); });
-    if (fit.score > best.score) best = fit;
+// Tournament selection: the usable pair of least cost in a random run of the list, which is in scattered
+// order. There are at most 64 entrants, so that one's number fits in the last bits of its cost.
+template <class Pair, class Cost>
+CUDASIFT_HD Pair DrawCheapest(const PairList<Pair>& list, std::uint32_t random, int entrants,
+                              const Cost& cost) {
+  const PairList<Pair> run = list.Part(Under(list.count - entrants + 1, random), entrants);
+  int least = 0x7fffffff;
+  for (int i = 0; i < entrants; ++i) {
+    const float value = cost(run.At(i));
+    const float bounded = value < kNoCost ? value : kNoCost;
+    least = Min(least, static_cast<int>(Bits(run.Weight(i) > 0 ? bounded : kNoCost) & 0x7fffffc0U) | i);
   }
-  return best;
+  return run.At(least & 63);
+}
+
+// A minimal sample around one random pair, as in NAPSAC (Myatt et al., BMVC 2002). A pair that is near an
+// inlier in both images is far more often an inlier than any pair is, and it needs no ranking of the matches.
+template <class Pair, int kCount>
+CUDASIFT_HD bool DrawNeighbours(const PairList<Pair>& list, std::uint32_t random, Pair (&pairs)[kCount]) {
+  const int centre = Under(list.count, Hash(random, 0));
+  pairs[0] = list.At(centre);
+  const int entrants = Clamp(list.count / 12, 2, 48);  // with more, the same neighbour would often win twice
+  const auto distance = [&](const Pair& pair) {
+    const float separation = pairs[0].Separation(pair);
+    return separation > 0 ? separation : kNoCost;
+  };
+  CUDASIFT_UNROLLED
+  for (int i = 1; i < kCount; ++i) pairs[i] = DrawCheapest(list, Hash(random, i), entrants, distance);
+  return list.Weight(centre) > 0;
+}
+
+// The best of so many hypotheses, scored on the window. propose(i, solutions) gives the models of hypothesis
+// i, and returns their number. Squared errors are multiplied by `narrowing`.
+template <class Team, class Estimator, class Pair, class Propose>
+CUDASIFT_TEAMWORK auto BestHypothesis(Team& team, const Estimator& estimator, const PairList<Pair>& window,
+                                      int hypotheses, float narrowing, const Propose& propose) {
+  using Model = typename Estimator::Model;
+  return team.Best(hypotheses, [&](int hypothesis) {
+    Fit<Model> best{};
+    Model solutions[Estimator::kMostSolutions] = {};
+    const int count = propose(hypothesis, solutions);
+    CUDASIFT_ROLLED
+    for (int k = 0; k < count; ++k) {
+      Model model = solutions[0];
+      CUDASIFT_UNROLLED
+      for (int j = 1; j < Estimator::kMostSolutions; ++j) model = j == k ? solutions[j] : model;
+      const float score = Team::SumAlone(window.count, [=](int i) CUDASIFT_INLINED {
+        return window.Weight(i) * ScoreOf(narrowing * estimator.SquaredError(model, window.At(i)));
+      });
+      if (score > best.score) best = {model, score, 0};
+    }
+    return best;
+  });
 }
 
 // Reweighted Gauss-Newton steps; returns the best model on the way, scored on the list. The first step takes
 // in pairs up to `reach` thresholds away, and each later one fewer.
-template <class Kind, class Team>
-CUDASIFT_TEAMWORK Fit Refine(Team& team, const PairList& list, Fit fit, float threshold, int steps,
-                             float reach) {
-  Fit best{};
+template <class Team, class Estimator, class Pair>
+CUDASIFT_TEAMWORK auto Refine(Team& team, const Estimator& estimator, const PairList<Pair>& list,
+                              typename Estimator::Model model, int steps, float reach) {
+  constexpr int kSums = NormalSums(Estimator::kParameters);
+  Fit<typename Estimator::Model> best{};
+  CUDASIFT_ROLLED
   for (int step = 0; step < steps; ++step) {
-    const Closeness<Kind> closeness(fit, threshold);
     const float narrowing = FastDivide(1, reach * reach);
-    const auto totals =
-        team.template Sum<kNormalSums + 1>(list.count, [&](int i, auto& sums) CUDASIFT_INLINED {
-          const float weight = list.Vote(i) * closeness(list.At(i), narrowing);
-          sums[kNormalSums] += closeness.Score(list, i);
-          Kind::AddPair(fit.matrix, InFrame(fit.frame, list.At(i)), weight, sums);
-        });
-    fit.score = totals.at[kNormalSums];
-    if (fit.score > best.score) best = fit;
-    fit.matrix = Kind::Improved(fit.matrix, NormalEquations(totals.at, fit.matrix));
+    const auto totals = team.template Sum<kSums + 1>(list.count, [=](int i, auto& sums) CUDASIFT_INLINED {
+      const Pair pair = list.At(i);
+      const float error = estimator.SquaredError(model, pair);
+      sums[kSums] += list.Weight(i) * ScoreOf(error);
+      estimator.AddPair(model, pair, list.Weight(i) * Closeness(error * narrowing), sums);
+    });
+    if (totals.at[kSums] > best.score) best = {model, totals.at[kSums], 0};
+    model = estimator.Improved(model, totals.at);
     reach = Max(reach * 0.6F, 1.0F);
   }
-  const Closeness<Kind> closeness(fit, threshold);
-  const auto add_score = [&](int i, auto& sums) CUDASIFT_INLINED { sums[0] += closeness.Score(list, i); };
-  fit.score = team.template Sum<1>(list.count, add_score).at[0];
-  return fit.score >= best.score ? fit : best;
-}
-
-// One group's model, scored on the sample.
-template <class Kind, class Team>
-CUDASIFT_TEAMWORK Fit SearchGroup(Team& team, const PairList& sample, const RansacOptions& options,
-                                  int group) {
-  constexpr float kFirstReach = 3;
-  if (sample.count < Kind::kMinimalPairs) return {};
-  const int groups = GroupCount(options);
-  const int length = Min(sample.count, kWindowSize);
-  const PairList window{sample.data + (sample.count - length) * group / groups, sample.pitch, length};
-  const Fit fit = team.Best(DivideUp(options.hypotheses - group, groups), [&](int i) CUDASIFT_INLINED {
-    return Hypothesis<Kind, Team>(sample, window, options.threshold, Hash(options.seed, i * groups + group));
+  const auto totals = team.template Sum<3>(list.count, [=](int i, auto& sums) CUDASIFT_INLINED {
+    const float weight = list.Weight(i);
+    const float error = estimator.SquaredError(model, list.At(i));
+    sums[0] += weight * ScoreOf(error);
+    sums[1] += error < 1 ? weight : 0;
+    sums[2] += weight;
   });
-  if (fit.score == 0) return fit;
-  const Fit refined = Refine<Kind>(team, sample, fit, options.threshold, Kind::kLocalSteps, kFirstReach);
-  return Kind::IsPossible(refined.matrix) ? refined : Fit{};
+  if (totals.at[0] >= best.score) best = {model, totals.at[0], 0};
+  best.inlier_ratio = FastDivide(Max(totals.at[1], best.score), totals.at[2] + 1e-6F);
+  if (!estimator.IsPossible(best.model)) best = {};
+  return best;
 }
 
 }  // namespace cudasift::math

@@ -3,11 +3,22 @@
 
 #include "math/common.hpp"
 
-// Keeps the next loop a loop in a kernel, where its copies would only lengthen the code.
+// Unrolls the next loop, so that the small arrays it indexes stay in registers.
+#if defined(__CUDA_ARCH__)
+#define CUDASIFT_UNROLLED _Pragma("unroll")
+#elif defined(__CUDACC__) || defined(__clang__)
+#define CUDASIFT_UNROLLED
+#else
+#define CUDASIFT_UNROLLED CUDASIFT_UNROLL(9)
+#endif
+
+// Keeps the next loop a loop, where its copies would only lengthen the code.
 #ifdef __CUDA_ARCH__
 #define CUDASIFT_ROLLED _Pragma("unroll 1")
-#else
+#elif defined(__CUDACC__) || defined(__clang__)
 #define CUDASIFT_ROLLED
+#else
+#define CUDASIFT_ROLLED CUDASIFT_UNROLL(1)
 #endif
 
 namespace cudasift::math {

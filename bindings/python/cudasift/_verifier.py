@@ -1,0 +1,202 @@
+"""Geometric verification: the second half of Matcher."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, get_args
+
+import numpy as np
+
+from . import _arrays, _batches, _camera, _checks, _core, _devices
+from ._arrays import Array
+from ._camera import CameraLike
+from ._results import Geometry, Matches
+
+Model = Literal["homography", "fundamental", "similarity", "affine"]
+
+_CPU_PAIRS, _GPU_PAIRS = 16, 1024  # of one call within a batch: a fraction of a second
+
+
+def model_number(model: Model) -> int:
+    return _checks.choice("model", model, get_args(Model))
+
+
+def ransac_options(
+    threshold: float, hypotheses: int, min_inliers: int, seed: int, confidence: float = 0
+) -> _core.RansacOptions:
+    return _core.RansacOptions(
+        _checks.number("threshold", threshold),
+        _checks.integer("hypotheses", hypotheses),
+        _checks.integer("min_inliers", min_inliers),
+        _checks.integer("seed", seed, 0, 2**32 - 1),
+        _checks.number("confidence", confidence),
+    )
+
+
+def _cameras(a: CameraLike, b: CameraLike) -> tuple[_core.Camera, _core.Camera]:
+    return _camera.core_of("camera_a", a), _camera.core_of("camera_b", b)
+
+
+class Verifier(_devices.Worker):
+    _core: _core.Matcher
+
+    def verify(
+        self,
+        matches: Matches,
+        model: Model = "homography",
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+        confidence: float = 0,
+    ) -> Geometry:
+        """Seeded RANSAC, and least squares on its inliers. `threshold` is in pixels; 0 stands for 3, or for 1
+        under a fundamental or an essential matrix. With a `confidence`, such as 0.999, the search ends early,
+        which is much faster in a batch and on the CPU."""
+        options = ransac_options(threshold, hypotheses, min_inliers, seed, confidence)
+        return self._verify([matches], model_number(model), options)[0]
+
+    def verify_batch(
+        self,
+        matches: Iterable[Matches],
+        model: Model = "homography",
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+        confidence: float = 0,
+    ) -> list[Geometry]:
+        """The same for many pairs."""
+        options = ransac_options(threshold, hypotheses, min_inliers, seed, confidence)
+        return self._verify(list(matches), model_number(model), options)
+
+    def verify_points(
+        self,
+        a_xy: Array,
+        b_xy: Array,
+        model: Model = "homography",
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+        confidence: float = 0,
+    ) -> Geometry:
+        """The same for two N x 2 arrays of points: float32 on a GPU, and any numbers on the host."""
+        options = ransac_options(threshold, hypotheses, min_inliers, seed, confidence)
+        number = model_number(model)
+        return self._of_points(
+            a_xy, b_xy, lambda a, b, count: self._core.verify_points(a, b, count, number, options)
+        )
+
+    def find_pose(
+        self,
+        matches: Matches,
+        camera_a: CameraLike,
+        camera_b: CameraLike,
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+        confidence: float = 0,
+    ) -> Geometry:
+        """The relative pose of two calibrated cameras, as the result's `rotation` and `translation`. A camera
+        is a Camera, pycolmap's, or a 3 x 3 matrix in the coordinates of the points."""
+        options = ransac_options(threshold, hypotheses, min_inliers, seed, confidence)
+        return self._find_pose([matches], [_cameras(camera_a, camera_b)], options)[0]
+
+    def find_pose_batch(
+        self,
+        matches: Iterable[Matches],
+        cameras: Iterable[tuple[CameraLike, CameraLike]],
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+        confidence: float = 0,
+    ) -> list[Geometry]:
+        """The same for many pairs, each with its two cameras."""
+        options = ransac_options(threshold, hypotheses, min_inliers, seed, confidence)
+        matches, cores = list(matches), [_cameras(a, b) for a, b in cameras]
+        if len(matches) != len(cores):
+            raise ValueError(
+                f"{len(matches)} sets of matches need as many pairs of cameras, not {len(cores)}"
+            )
+        return self._find_pose(matches, cores, options)
+
+    def find_pose_points(
+        self,
+        a_xy: Array,
+        b_xy: Array,
+        camera_a: CameraLike,
+        camera_b: CameraLike,
+        *,
+        threshold: float = 0,
+        hypotheses: int = 10000,
+        min_inliers: int = 15,
+        seed: int = 0,
+        confidence: float = 0,
+    ) -> Geometry:
+        """The same for two N x 2 arrays of points."""
+        options = ransac_options(threshold, hypotheses, min_inliers, seed, confidence)
+        cameras = _cameras(camera_a, camera_b)
+        return self._of_points(
+            a_xy, b_xy, lambda a, b, count: self._core.find_pose_points(a, b, count, *cameras, options)
+        )
+
+    def _verify(self, matches: list[Matches], model: int, options: _core.RansacOptions) -> list[Geometry]:
+        return self._of_matches(
+            matches,
+            lambda _, cores: self._core.verify(cores, model, options),
+            lambda _, a, b, count: self._core.verify_points(a, b, count, model, options),
+        )
+
+    def _find_pose(
+        self,
+        matches: list[Matches],
+        cameras: list[tuple[_core.Camera, _core.Camera]],
+        options: _core.RansacOptions,
+    ) -> list[Geometry]:
+        return self._of_matches(
+            matches,
+            lambda part, cores: self._core.find_pose(cores, [cameras[i] for i in part], options),
+            lambda i, a, b, count: self._core.find_pose_points(a, b, count, *cameras[i], options),
+        )
+
+    def _of_matches(
+        self,
+        matches: list[Matches],
+        batch: Callable[[list[int], list[_core.Matches]], list[_core.Geometry]],
+        unpickled: Callable[[int, int, int, int], _core.Geometry],
+    ) -> list[Geometry]:
+        """Both functions first get the indices of their matches. Unpickled ones have only their points."""
+        cores: dict[int, _core.Matches] = {}
+        found: dict[int, _core.Geometry] = {}
+        for i, one in enumerate(matches):
+            if (core := _checks.instance("matches", one, Matches)._core) is not None:
+                cores[i] = core
+            else:
+                a, b = (self._points("matches", xy) for xy in one._points)
+                found[i] = unpickled(i, a.address, b.address, len(one))
+        for part in _batches.parts(cores, lambda _: 1, _GPU_PAIRS if self._gpu >= 0 else _CPU_PAIRS):
+            found.update(zip(part, batch(part, [cores[i] for i in part]), strict=True))
+        return [Geometry(found[i], one._library) for i, one in enumerate(matches)]
+
+    def _of_points(
+        self, a_xy: Array, b_xy: Array, call: Callable[[int, int, int], _core.Geometry]
+    ) -> Geometry:
+        a, b = self._points("a_xy", a_xy), self._points("b_xy", b_xy)
+        if a.shape != b.shape:
+            raise ValueError(f"a_xy and b_xy must be equally long, not {a.shape[0]} and {b.shape[0]}")
+        return Geometry(
+            call(a.address, b.address, a.shape[0]), _arrays.library_of(a_xy) if a.gpu >= 0 else None
+        )
+
+    def _points(self, name: str, xy: Array) -> _arrays.Borrowed:
+        if _arrays.gpu_of(xy) < 0:
+            xy = _arrays.on_host(xy).astype(np.float32, copy=False)
+            if xy.shape[1:] == (1, 2) or xy.size == 0:  # as OpenCV has them
+                xy = xy.reshape(-1, 2)
+        return _arrays.rows(name, xy, "float32", 2, self._gpu, self._input_stream)

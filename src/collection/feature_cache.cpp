@@ -7,7 +7,10 @@ namespace cudasift::collection {
 const std::vector<View>& FeatureCache::Entry::Views(const std::vector<Device>& devices) {
   const std::lock_guard lock(mutex_);
   if (copied_) return views_;
-  for (std::size_t i = 0; i < devices.size(); ++i) views_[i].features = features_.To(devices[i]);
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    views_[i].features = features_.To(devices[i]);
+    if (devices[i].IsGpu()) views_[i].positions = PositionsOf(features_);
+  }
   features_ = {};
   copied_ = true;
   return views_;

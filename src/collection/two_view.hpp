@@ -1,4 +1,4 @@
-// The two-view rule: from the features of pairs of images to their rows in the database.
+// COLMAP's two-view rule: from the features of pairs of images to their rows in the database.
 #pragma once
 
 #include <vector>
@@ -9,12 +9,18 @@
 
 namespace cudasift::collection {
 
-// One image of a pair.
+// One image of a pair, with the first pixel's centre at (0.5, 0.5).
 struct View {
+  using Position = std::array<float, 2>;
+  [[nodiscard]] Position At(int feature) const;
+
   Id id;
   Features features;  // on the matcher's device
   StoredCamera camera;
+  std::vector<Position> positions = {};  // of the features, so that those on a GPU need no download; or empty
 };
+
+std::vector<View::Position> PositionsOf(const Features& features);
 
 // The first has the lower id.
 using ViewPair = std::pair<const View*, const View*>;
@@ -23,8 +29,15 @@ using ViewPair = std::pair<const View*, const View*>;
 std::vector<PairRows> MatchPairs(Matcher& matcher, const std::vector<ViewPair>& pairs,
                                  const CollectionOptions& options);
 
-// The rows of a pair whose matches are given. The features need no descriptors.
+// The same from their matches.
+std::vector<PairRows> VerifyPairs(Matcher& matcher, const std::vector<ViewPair>& pairs,
+                                  const std::vector<Matches>& matches, const CollectionOptions& options);
+
+// The same for one pair's stored matches, which stay as they are. The features need no descriptors.
 PairRows VerifyMatches(Matcher& matcher, const View& a, const View& b, const std::vector<Match>& matches,
                        const CollectionOptions& options);
+
+// That of COLMAP's brute-force matcher.
+MatchOptions MatchRuleOf(const CollectionOptions& options);
 
 }  // namespace cudasift::collection

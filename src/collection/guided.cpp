@@ -1,0 +1,70 @@
+#include "collection/guided.hpp"
+
+#include <cmath>
+
+namespace cudasift::collection {
+namespace {
+
+double Dot(const Vector3& a, const Vector3& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+Vector3 Cross(const Vector3& a, const Vector3& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+// Empty where the pair's only model is its pose, as for fisheye cameras.
+std::optional<Guide> GuideOf(const PairRows& rows, float max_error) {
+  const bool planar =
+      rows.configuration != Configuration::kCalibrated && rows.configuration != Configuration::kUncalibrated;
+  if (planar && rows.homography) return Guide{Model::kHomography, *rows.homography, max_error};
+  if (rows.fundamental) return Guide{Model::kFundamental, *rows.fundamental, max_error};
+  return std::nullopt;
+}
+
+// Whether the second ray is within the error of the first one's epipolar plane or, without a translation, of
+// that ray itself.
+bool FitsPose(const Pose& pose, const ViewPair& views, const Match& match, float max_error) {
+  const Camera& lens = views.second->camera.lens;
+  const auto [ax, ay] = views.first->At(match.a);
+  const auto [bx, by] = views.second->At(match.b);
+  const std::optional<Vector3> a = views.first->camera.lens.Bearing(ax, ay);
+  const std::optional<Vector3> b = lens.Bearing(bx, by);
+  if (!a || !b) return false;
+  Vector3 turned{};
+  for (std::size_t i = 0; i < pose.rotation.size(); ++i)
+    turned.at(i / 3) += pose.rotation.at(i) * a->at(i % 3);
+  constexpr double kTau = 6.283185307179586;
+  const double angle =
+      max_error / lens.parameters[0] * (lens.model == CameraModel::kEquirectangular ? kTau : 1);
+  if (pose.translation == Vector3{}) return Dot(turned, *b) >= std::cos(angle);
+  const Vector3 normal = Cross(pose.translation, turned);
+  return std::abs(Dot(normal, *b)) <= angle * std::sqrt(Dot(normal, normal));
+}
+
+}  // namespace
+
+Matches QueueGuided(Matcher& matcher, const View& a, const View& b, const PairRows& rows,
+                    const CollectionOptions& options) {
+  if (rows.inliers.empty() || rows.configuration == Configuration::kWatermark) return {};
+  if (!a.features.HasDescriptors() || !b.features.HasDescriptors()) return {};
+  MatchOptions rule = MatchRuleOf(options);
+  if (const std::optional<Guide> guide = GuideOf(rows, options.max_error)) {
+    return matcher.MatchGuided(a.features, b.features, *guide, rule);
+  }
+  rule.ratio =
+      0;  // the epipolar curves of a pose cannot gate the search, so they take the ratio test's place
+  return matcher.Match(a.features, b.features, rule);
+}
+
+void TakeGuided(const Matches& guided, const ViewPair& views, const std::optional<Pose>& pose,
+                const CollectionOptions& options, PairRows& rows) {
+  const bool gated = GuideOf(rows, options.max_error).has_value();
+  std::vector<Match> inliers;
+  const Match* matches = guided.Pairs();
+  for (int i = 0, count = guided.Size(); i < count; ++i) {
+    if (gated || (pose && FitsPose(*pose, views, matches[i], options.max_error)))
+      inliers.push_back(matches[i]);
+  }
+  if (inliers.size() >= rows.inliers.size()) rows.inliers = std::move(inliers);
+}
+
+}  // namespace cudasift::collection

@@ -35,6 +35,11 @@ need_program_packages() {
     libjpeg-dev libopenimageio-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev libopencv-videoio-dev
 }
 
+# The wheel links no image library.
+need_wheel_packages() {
+  need_packages g++ cmake ninja-build libcli11-dev nlohmann-json3-dev libsqlite3-dev libxxhash-dev python3-venv python3-dev
+}
+
 need_test_packages() {
   need_program_packages
   need_packages catch2 git file dpkg-dev

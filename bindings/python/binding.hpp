@@ -72,6 +72,7 @@ nb::class_<R> BindResult(nb::module_& module, const char* name, Addresses addres
 void BindCollection(nb::module_& module);
 void BindImageMatching(nb::module_& module);
 void BindGeometry(nb::module_& module, nb::class_<Shared<Matcher>>& matcher);
+void BindCommands(nb::module_& module);
 void BindMatching(nb::module_& module);
 void BindSimilarity(nb::module_& module);
 void BindOpenCv(nb::module_& module);

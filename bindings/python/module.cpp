@@ -194,6 +194,9 @@ NB_MODULE(_core, module) {
   BindMatching(module);
   BindSimilarity(module);
   BindCollection(module);
+#ifdef CUDASIFT_WITH_COMMANDS
+  BindCommands(module);
+#endif
   BindOpenCv(module);
   BindRange(module);
 }

@@ -4,7 +4,10 @@
 // cv2.KeyPoint and cv2.DMatch are an object's header followed by OpenCV's plain struct. _opencv_structs.py
 // checks that before it lets these functions write one.
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "binding.hpp"
 
@@ -66,19 +69,59 @@ bool FromObjects(const nb::type_object& type, const nb::tuple& objects,
   return true;
 }
 
-// Whether every float is a whole number from 0 to 255. If so, `bytes` holds them.
-bool ToBytes(const Packed<const float, 2>& floats, const Packed<std::uint8_t, 2>& bytes) {
-  if (floats.size() != bytes.size()) throw nb::value_error("there must be a byte for each float");
-  const float* from = floats.data();
-  std::uint8_t* to = bytes.data();
-  const std::size_t size = floats.size();
-  int changed = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    const int whole = static_cast<int>(std::min(255.0F, std::max(0.0F, from[i])));  // NaN gives 0
-    changed |= static_cast<int>(static_cast<float>(whole) != from[i]);
-    to[i] = static_cast<std::uint8_t>(whole);
+using Floats = Packed<const float, 2>;
+using Indices = Packed<const std::int64_t, 1>;
+
+// The Euclidean distance between two descriptors. Its sums are kept apart so that the loop is vectorised.
+template <class T>
+float Distance(const float* a, const T* b) {
+  constexpr int kSums = 16;
+  std::array<float, kDescriptorSize> squares{};
+  for (int i = 0; i < kDescriptorSize; ++i) {
+    const float difference = a[i] - static_cast<float>(b[i]);
+    squares[i] = difference * difference;
   }
-  return changed == 0;
+  for (int i = kSums; i < kDescriptorSize; ++i) squares[i] += squares[i - kSums];
+  return std::sqrt(std::accumulate(squares.end() - kSums, squares.end(), 0.0F));
+}
+
+// The nearest byte to a value under 2^22 in size, and some byte for any other. Adding 1.5 x 2^23 leaves the
+// rounded value in the mantissa, and unlike a clamp of floats that takes no branch.
+std::uint8_t NearestByte(float value) {
+  constexpr std::uint32_t kBitsOfShift = 0x4B400000;
+  const float shifted = value + 12582912.0F;
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, &shifted, sizeof bits);
+  return static_cast<std::uint8_t>(std::clamp(static_cast<std::int32_t>(bits - kBitsOfShift), 0, 255));
+}
+
+// Rounds (rows - low) x gain to `bytes`. `errors` gets the distance that this moved each row.
+void RoundRows(const Floats& rows, float low, float gain, const Packed<std::uint8_t, 2>& bytes,
+               const Packed<float, 1>& errors) {
+  if (rows.shape(1) != kDescriptorSize || bytes.size() != rows.size() || errors.size() != rows.shape(0))
+    throw nb::value_error("there must be 128 bytes and an error for each row");
+  std::array<float, kDescriptorSize> scaled{};
+  for (std::size_t row = 0; row < errors.size(); ++row) {
+    const float* from = &rows(row, 0);
+    std::uint8_t* to = bytes.data() + row * kDescriptorSize;
+    std::transform(from, from + kDescriptorSize, scaled.begin(), [=](float x) { return (x - low) * gain; });
+    std::transform(scaled.begin(), scaled.end(), to, [](float x) { return NearestByte(x); });
+    errors(row) = Distance(scaled.data(), to);
+  }
+}
+
+// The distances between a[in_a] and b[in_b].
+void MeasureRows(const Floats& a, const Indices& in_a, const Floats& b, const Indices& in_b,
+                 const Packed<float, 1>& distances) {
+  if (a.shape(1) != kDescriptorSize || b.shape(1) != kDescriptorSize || in_a.size() != distances.size() ||
+      in_b.size() != distances.size()) {
+    throw nb::value_error("there must be two indices of rows of 128 for each distance");
+  }
+  for (std::size_t i = 0; i < distances.size(); ++i) {
+    if (static_cast<std::size_t>(in_a(i)) >= a.shape(0) || static_cast<std::size_t>(in_b(i)) >= b.shape(0))
+      throw nb::index_error("there is no such row");
+    distances(i) = Distance(&a(in_a(i), 0), &b(in_b(i), 0));
+  }
 }
 
 }  // namespace
@@ -86,7 +129,8 @@ bool ToBytes(const Packed<const float, 2>& floats, const Packed<std::uint8_t, 2>
 void BindOpenCv(nb::module_& module) {
   module.def("to_groups", ToGroups);
   module.def("from_objects", FromObjects);
-  module.def("to_bytes", ToBytes, Unlocked());
+  module.def("round_rows", RoundRows, Unlocked());
+  module.def("measure_rows", MeasureRows, Unlocked());
 }
 
 }  // namespace cudasift::python

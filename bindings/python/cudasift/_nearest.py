@@ -22,15 +22,18 @@ _QUERIES_A_CALL = 1 << 15
 _ROUNDING = 0.01  # in steps of a byte: more than float32 adds to any distance here
 
 
-def _as_bytes(values: Array) -> Array | None:
-    if values.dtype == np.uint8:
-        return values
-    whole = np.empty(values.shape, np.uint8)
-    return whole if _core.to_bytes(values, whole) else None
+def _round(rows: Array, low: float, step: float) -> tuple[Array, Array]:
+    """Bytes that stand for low, low + step and so on; and how far each row was moved, in steps."""
+    rounded, errors = np.empty(rows.shape, np.uint8), np.empty(len(rows), np.float32)
+    _core.round_rows(rows, low, 1 / step, rounded, errors)
+    return rounded, errors
 
 
-def _lengths(rows: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+def _as_bytes(rows: Array) -> Array | None:
+    if rows.dtype == np.uint8:
+        return rows
+    rounded, errors = _round(rows, 0, 1)
+    return None if errors.any() else rounded
 
 
 def _upload(descriptors: Array, matcher: Matcher) -> Features:
@@ -85,17 +88,8 @@ class Index:
 
     @cached_property
     def _rounded(self) -> tuple[Features, float]:
-        rows, errors = self._round(self._floats)
+        rows, errors = _round(self._floats, *self._range)
         return _upload(rows, self._matcher), float(errors.max())
-
-    def _round(self, rows: Array) -> tuple[Array, Array]:
-        """Bytes, and how far each row was moved, in their steps."""
-        low, step = self._range
-        scaled = rows - np.float32(low)
-        scaled /= np.float32(step)
-        rounded = np.rint(scaled.clip(0, 255)).astype(np.uint8)
-        scaled -= rounded
-        return rounded, _lengths(scaled)
 
     def _search(self, queries: Array, k: int) -> tuple[Array, Array]:
         if k <= MOST_NEIGHBOURS and self._whole is not None and (whole := _as_bytes(queries)) is not None:
@@ -106,14 +100,14 @@ class Index:
             return _search_floats(queries, self._floats, k)
 
         train, train_error = self._rounded
-        rounded, errors = self._round(queries)
+        rounded, errors = _round(queries, *self._range)
         listed, rough = _search_bytes(self._matcher, rounded, train, k + _SPARE)
         slack = errors * (1 + 1e-5) + train_error + _ROUNDING  # a rough distance is this near the true one
-        query, place = np.nonzero(rough <= rough[:, k - 1 : k] + 2 * slack[:, None])
-        exact = np.full(rough.shape, np.inf, np.float32)
-        for start in range(0, len(query), 1024):  # so that the differences stay in the cache
-            i, j = query[start : start + 1024], place[start : start + 1024]
-            exact[i, j] = _lengths(queries[i] - self._floats[listed[i, j]])
+        contenders = rough <= rough[:, k - 1 : k] + 2 * slack[:, None]
+        query = np.repeat(np.arange(len(queries)), np.count_nonzero(contenders, axis=1))
+        measured, exact = np.empty(len(query), np.float32), np.full(rough.shape, np.inf, np.float32)
+        _core.measure_rows(queries, query, self._floats, listed[contenders].astype(np.int64), measured)
+        exact[contenders] = measured
         order = np.lexsort((listed, exact))[:, :k]
         indices, distances = (np.take_along_axis(values, order, axis=1) for values in (listed, exact))
 

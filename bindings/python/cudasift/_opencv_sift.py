@@ -271,7 +271,7 @@ class SIFT:
         points = np.empty(len(features), _opencv_structs.KEYPOINT)
         points["x"], points["y"] = (features.xy + self._shift).T
         points["size"] = 2 * features.scale
-        points["angle"] = np.degrees(features.angle) % 360
+        points["angle"] = np.fmod(np.degrees(features.angle), 360)
         points["response"] = np.abs(features.response) / (255 * layers / _LAYERS)
         # OpenCV packs the octave, the layer and the offset from it into one number, which its compute reads.
         level = layers * np.log2(features.scale / self._settings.sigma)

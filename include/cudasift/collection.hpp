@@ -55,7 +55,7 @@ struct CollectionOptions {
   std::string camera_params;  // numbers, with commas
 
   // Which pairs are matched.
-  std::string pairs = "exhaustive";
+  std::string pairs;  // empty for "exhaustive", or with a video for "sequential,similar"
   int overlap = 10;
   bool quadratic_overlap = false;
   int neighbours = 20;

@@ -10,6 +10,7 @@ Job::Job(fs::path photos, CollectionOptions chosen, PhotoReader photo_reader, Co
       options(std::move(chosen)),
       reader(std::move(photo_reader)),
       callbacks_(std::move(callbacks)) {
+  if (options.pairs.empty()) options.pairs = options.frames.empty() ? "exhaustive" : "sequential,similar";
   CheckOptions(options);
   devices = ChooseDevices(options.device, options.threads, [this](const std::string& line) { Note(line); });
   summary.devices = NameDevices(devices);

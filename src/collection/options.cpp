@@ -100,7 +100,7 @@ void ListOptions(CollectionOptions& options, OptionVisitor& list) {
   // Which pairs are matched.
   list.Add("--pairs", options.pairs,
            "exhaustive, similar, gps, sequential, a file with two names a line, several of those with "
-           "commas, or none");
+           "commas, or none. The default is exhaustive, or for a video sequential,similar");
   list.Add("--overlap", options.overlap, 1, 100000, "How many later photos sequential matches each with");
   list.Add("--quadratic-overlap", options.quadratic_overlap, "And with those 2, 4, 8, ... ahead, as many");
   list.Add("--neighbours", options.neighbours, 1, 1000, "How many photos similar and gps match each with");

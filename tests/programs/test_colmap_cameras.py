@@ -62,7 +62,7 @@ def test_a_position_needs_all_three_coordinates(make, photos, database):
 
 
 def test_exif_counts_in_every_format(make, photos, database):
-    names = ["a.jpg", "b.png", "c.tif"] + ["d.heic"] * (
+    names = ["a.jpg", "b.png", "c.tif", "c.webp"] + ["d.heic"] * (
         make.func is not by_python
     )  # the wheel reads none
     for name in names:

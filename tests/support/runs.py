@@ -87,7 +87,7 @@ def by_program(build, photos, database, **options):
     command = [build / "bin/sift_colmap", photos, database]
     for name, value in options.items():
         command += ["--" + name.replace("_", "-")] + ([] if value is True else [str(value)])
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300)
     if done.returncode != 0:
         raise {1: RuntimeError, 2: ValueError}[done.returncode](done.stderr)
 

@@ -162,10 +162,14 @@ class _Jpeg:
             simplejpeg.decode_jpeg(data, **how)
             return has_luma, []
         except ValueError as error:
-            warnings = [str(error)]
-        # TurboJPEG keeps only the first warning, which may be harmless. Missing blocks come out as 128.
-        last = simplejpeg.decode_jpeg(data, strict=False, **how)[-1, -8:]
-        return has_luma, warnings + ["premature end of data"] * bool((last == 128).all())
+            warnings = [] if "subsampling" in str(error) else [str(error)]
+        # TurboJPEG ends at a rare subsampling or at its first warning, which may be harmless. Pillow goes
+        # on, and leaves missing blocks at mid-grey.
+        with PIL.JpegImagePlugin.JpegImageFile(io.BytesIO(data)) as image:
+            image.draft("L", None)
+            luma[...] = np.asarray(image.convert("L") if has_luma else image.getchannel(0))
+        ends_early = (luma[-1, -8:] == (128 if has_luma else 127)).all()
+        return has_luma, [*warnings, "premature end of data"] if ends_early else warnings
 
 
 def open_photo(file: Path) -> _Raster | _Jpeg:

@@ -42,8 +42,8 @@ void RequireReadable(const fs::path& file) {
 }
 
 FileError WhyNotOpened(const fs::path& file, const std::string& cause) {
-  for (const char* words :
-       {"exceed", "Invalid image size", "Maximum supported image dimension"}) {  // a decoder's own limit
+  for (const char* words : {"exceed", "header claims", "Invalid image size",
+                            "Maximum supported image dimension"}) {  // a decoder's own limit
     if (cause.find(words) != std::string::npos) return TooLarge(file, cause);
   }
   const std::string format = OptionalFormat(file);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <locale>
 #include <sstream>
@@ -55,7 +56,8 @@ class NoData {
     if (header.sample_type == "half") slack_ = std::abs(value_) / (1 << 11);
   }
 
-  [[nodiscard]] bool IsStated() const { return !std::isnan(value_); }
+  [[nodiscard]] bool HasValue() const { return !std::isnan(value_); }
+  void SetValue(double value) { value_ = value; }
 
   // Among bytes the value is an ordinary one too, so there every band must have it.
   template <class Sample>
@@ -81,22 +83,45 @@ double Grey(const Sample* pixel, int bands) {
 
 template <class Sample>
 bool LacksData(const Sample* first, const Samples& samples, const NoData& no_data) {
-  for (std::size_t i = 0; no_data.IsStated() && i < samples.pixels; ++i) {
+  for (std::size_t i = 0; no_data.HasValue() && i < samples.pixels; ++i) {
     if (no_data.Covers(first + i * samples.bands, samples.bands)) return true;
   }
   return false;
 }
 
-// What to subtract so that a narrow range on a huge offset survives in floats: the median, or else 0.
+// The greys of some 4000 pixels that have data, in rising order.
 template <class Sample>
-double Origin(const Sample* first, const Samples& samples, const NoData& no_data) {
+std::vector<double> SortedGreys(const Sample* first, const Samples& samples, const NoData& no_data) {
   std::vector<double> greys;
-  for (std::size_t i = 0; i < samples.pixels; i += samples.pixels / 4099 + 1) {
+  const std::size_t step = samples.pixels / 4099 + 1;
+  for (std::size_t i = 0; i < samples.pixels;
+       i += step + greys.size() % 2) {  // uneven, so as to cross the columns
     const Sample* pixel = first + i * samples.bands;
     if (!no_data.Covers(pixel, samples.bands)) greys.push_back(Grey(pixel, samples.bands));
   }
-  if (greys.empty()) return 0;
   std::sort(greys.begin(), greys.end());
+  return greys;
+}
+
+// Warping leaves a fill, such as 0 or -9999, and often no tag for it. That is the lowest or highest value, if
+// it is too common to be an outlier and lies more than twice their range from all others. NaN if there is
+// none.
+double UnstatedFill(const std::vector<double>& greys) {
+  if (greys.empty()) return kNaN;
+  for (const double fill : {greys.front(), greys.back()}) {
+    std::vector<double> rest;
+    std::remove_copy(greys.begin(), greys.end(), std::back_inserter(rest), fill);
+    if (rest.empty() || greys.size() - rest.size() < greys.size() / 200) continue;
+    const double low = rest[rest.size() / 100];
+    const double high = rest[rest.size() - 1 - rest.size() / 100];
+    if (high > low && std::max(low - fill, fill - high) > 2 * (high - low)) return fill;
+  }
+  return kNaN;
+}
+
+// What to subtract so that a narrow range on a huge offset survives in floats: the median, or else 0.
+double Origin(const std::vector<double>& greys) {
+  if (greys.empty()) return 0;
   const double median = greys[greys.size() / 2];
   const double spread = greys[greys.size() * 9 / 10] - greys[greys.size() / 10];
   return spread > 0 && spread < std::abs(median) / 1024 ? median : 0;
@@ -173,13 +198,15 @@ Samples Allocate(const PhotoHeader& header, int bands) {
 
 Image Interpret(const Samples& samples, const PhotoHeader& header, const ReadOptions& options,
                 const std::uint8_t* mask) {
-  const NoData no_data(header);
+  NoData no_data(header);
   const bool negative = IsNegative(header);
   std::shared_ptr<void> pixels = samples.memory;
   ImageView view{nullptr, header.width, header.height};
   WithType(header.sample_type, pixels.get(), [&](const auto* first) {
     using Sample = std::decay_t<decltype(*first)>;
     constexpr bool kNative = std::is_unsigned_v<Sample> && sizeof(Sample) <= 2;
+    if (header.sample_type != "uint8" && options.white == 0 && !no_data.HasValue())
+      no_data.SetValue(UnstatedFill(SortedGreys(first, samples, no_data)));
     if (kNative && !negative && !LacksData(first, samples, no_data)) {
       view.type = sizeof(Sample) == 1 ? SampleType::kUint8 : SampleType::kUint16;
       view.channels = samples.bands == 1 ? Channels::kGrey : Channels::kRgb;
@@ -189,7 +216,7 @@ Image Interpret(const Samples& samples, const PhotoHeader& header, const ReadOpt
     if (negative) {
       origin = options.white != 0 ? options.white : kNative ? 65535 : 1;
     } else if (!kNative && options.white == 0 && options.black == 0) {
-      origin = Origin(first, samples, no_data);
+      origin = Origin(SortedGreys(first, samples, no_data));
     }
     view.type = SampleType::kFloat32;
     pixels = GreyFloats(first, samples, no_data, origin, negative ? -1 : 1);

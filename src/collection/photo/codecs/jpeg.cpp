@@ -40,6 +40,17 @@ constexpr NamedTag kTags[] = {
     {EXIF_IFD_GPS, EXIF_TAG_GPS_ALTITUDE, "GPS:Altitude"},
     {EXIF_IFD_GPS, EXIF_TAG_GPS_STATUS, "GPS:Status"}};
 
+// The standard has no such tags, but Pillow writes them.
+template <class Real>
+double RealAt(const unsigned char* bytes, ExifByteOrder order) {
+  std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t> bits = 0;
+  for (std::size_t i = 0; i < sizeof bits; ++i)
+    bits = bits << 8 | bytes[order == EXIF_BYTE_ORDER_MOTOROLA ? i : sizeof bits - 1 - i];
+  Real value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 Tag ToTag(const ExifEntry& entry, ExifByteOrder order) {
   Tag tag;
   const unsigned char* end = entry.data + entry.size;
@@ -53,6 +64,8 @@ Tag ToTag(const ExifEntry& entry, ExifByteOrder order) {
     if (entry.format == EXIF_FORMAT_BYTE) add(*at, 1);
     if (entry.format == EXIF_FORMAT_SHORT) add(exif_get_short(at, order), 1);
     if (entry.format == EXIF_FORMAT_LONG) add(exif_get_long(at, order), 1);
+    if (entry.format == EXIF_FORMAT_FLOAT) add(RealAt<float>(at, order), 1);
+    if (entry.format == EXIF_FORMAT_DOUBLE) add(RealAt<double>(at, order), 1);
     if (entry.format == EXIF_FORMAT_RATIONAL) add(exif_get_long(at, order), exif_get_long(at + 4, order));
     if (entry.format == EXIF_FORMAT_SRATIONAL) add(exif_get_slong(at, order), exif_get_slong(at + 4, order));
   }

@@ -34,9 +34,20 @@ void AddTags(const OIIO::ImageSpec& spec, Tags& tags) {
   }
 }
 
-// The TIFF reader skips the GPS directory. But EXIF is laid out as a TIFF, so its decoder takes the whole
-// file.
-void AddExifOfTiff(const fs::path& file, Tags& tags) {
+// The contents of a RIFF file's EXIF chunk, or else nothing.
+OIIO::string_view ExifChunk(OIIO::string_view riff) {
+  for (std::size_t at = 12; at + 8 <= riff.size();) {
+    std::size_t size = 0;
+    for (std::size_t i = 7; i >= 4; --i) size = size << 8 | static_cast<unsigned char>(riff[at + i]);
+    if (riff.substr(at, 4) == "EXIF") return riff.substr(at + 8, size);
+    at += 8 + size + size % 2;
+  }
+  return {};
+}
+
+// OpenImageIO 2.4 skips a WebP's EXIF and a TIFF's GPS directory. EXIF is laid out as a TIFF, so its decoder
+// takes the whole of one.
+void AddSkippedExif(const fs::path& file, bool webp, Tags& tags) {
   const std::size_t size = fs::file_size(file);
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
   void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
@@ -44,8 +55,9 @@ void AddExifOfTiff(const fs::path& file, Tags& tags) {
   if (bytes == MAP_FAILED) return;
   const auto unmap = [size](void* mapped) { munmap(mapped, size); };
   const std::unique_ptr<void, decltype(unmap)> mapping(bytes, unmap);
-  const OIIO::string_view text(static_cast<const char*>(bytes), size);
-  if (text[2] != 42 && text[3] != 42) return;  // BigTIFF's directories differ
+  OIIO::string_view text(static_cast<const char*>(bytes), size);
+  if (webp) text = ExifChunk(text);
+  if (text.size() < 16 || text[2] == 43 || text[3] == 43) return;  // BigTIFF's directories differ
   OIIO::ImageSpec spec;
   OIIO::decode_exif(text, spec);
   AddTags(spec, tags);
@@ -62,8 +74,9 @@ class OpenImageIoFile : public PhotoFile {
                spec.alpha_channel,    spec.format.c_str(), {}};
     AddTags(spec, header_.tags);
     if (header_.format == "heif") header_.tags.erase("Orientation");  // libheif has turned it
+    if (header_.format == "webp") AddSkippedExif(file, true, header_.tags);
     if (header_.format != "tiff") return;
-    AddExifOfTiff(file, header_.tags);
+    AddSkippedExif(file, false, header_.tags);
     if (const std::string value = TiffNoData(file); !value.empty()) header_.tags["GDAL_NODATA"].text = value;
   }
 

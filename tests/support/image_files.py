@@ -9,7 +9,6 @@ import numpy as np
 import PIL.Image
 import pillow_heif
 import tifffile
-from PIL.TiffImagePlugin import IFDRational
 from scenes import texture
 
 GREY = texture(160, 120)
@@ -109,6 +108,8 @@ HOLES = {
     "no-data-rounded.tif": (tiff(with_pixels(WIDE, -999.9, HOLE), "f4", " -999.9", bigtiff=True), HOLE),
     "no-data-bytes.tif": (tiff(with_pixels(RGB | 1, 0, HOLE), "u1", "0", photometric="rgb"), HOLE),
     "no-data-double.tif": (tiff(with_pixels(WIDE, -1.797e308, HOLE), "f8", "-1.797e308"), HOLE),
+    "unstated-0.png": (opencv(with_pixels(WIDE * 2 + 29000, 0, HOLE).astype("u2"), ".png"), HOLE),
+    "unstated-9999.tif": (tiff(with_pixels(WIDE, -9999, MOST), "f4"), MOST),
     "nan.tif": (tiff(with_pixels(WIDE + 1500, np.nan, HOLE), "f4"), HOLE),
 }
 
@@ -161,12 +162,3 @@ def write(folder, files):
     for name, data in files.items():
         (folder / name).write_bytes(data[0] if isinstance(data, tuple) else data)
     return folder
-
-
-def tagged(kind):
-    """With a focal length of 200 px, at 30.25 S, 98.5 E and 12.5 m below the sea."""
-    exif = PIL.Image.Exif()
-    exif.update({0x10F: "Make", 0x110: "Model"})
-    exif[0x8769] = {0x920A: IFDRational(4), 0xA20E: IFDRational(1000), 0xA210: 3, 0xA002: 320, 0xA003: 240}
-    exif[0x8825] = {1: "S", 2: (30.0, 15.0, 0.0), 3: "E", 4: (98.0, 29.0, 60.0), 5: b"\1", 6: 12.5}
-    return heic(RGB, exif=exif.tobytes()) if kind == "HEIF" else pillow(RGB, kind, exif=exif.tobytes())

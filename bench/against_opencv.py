@@ -26,6 +26,12 @@ def read(file: Path) -> Any:
     return cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
 
 
+def second_view(image: Any) -> Any:
+    """Turned and enlarged a little. The cost of the cross-check grows with the features that match."""
+    height, width = image.shape
+    return cv2.warpAffine(image, cv2.getRotationMatrix2D((width / 2, height / 2), 8, 1.1), (width, height))
+
+
 def ends(a: cudasift.Features, b: cudasift.Features, matches: Any) -> tuple[Floats, Floats]:
     return a.xy[matches[:, 0]].astype(float), b.xy[matches[:, 1]].astype(float)
 
@@ -52,7 +58,9 @@ def dropin(file: Path) -> None:
 
     image = read(file)
     print(cudasift.query_device().name, "and OpenCV", cv2.__version__, "with", cv2.getNumThreads())
-    a, b = (cv2.SIFT.create(8192, 3, 0.01).detectAndCompute(view, None)[1] for view in (image, image[::-1]))
+    a, b = (
+        cv2.SIFT.create(8192, 3, 0.01).detectAndCompute(view, None)[1] for view in (image, second_view(image))
+    )
     roots = [np.sqrt(rows / rows.sum(axis=1, keepdims=True)) for rows in (a, b)]
     compare("detectAndCompute", "SIFT_create", (8192, 3, 0.01), "detectAndCompute", image, None)
     compare(f"knnMatch {len(a)} x {len(b)}", "BFMatcher", (), "knnMatch", a, b, 2)
@@ -66,10 +74,10 @@ def speed(file: Path) -> None:
     for preset in ("fast", "standard"):
         extract = functools.partial(cudasift.Extractor(preset, device="cpu").extract, image)
         report(preset, extract, lambda: sift.detectAndCompute(image, None))
-    a, b = (cudasift.extract(view, device="cpu") for view in (image, image[::-1]))
+    a, b = (cudasift.extract(view, device="cpu") for view in (image, second_view(image)))
     floats = a.descriptors.astype(np.float32), b.descriptors.astype(np.float32)
     report(
-        f"match {len(a)}",
+        f"match {len(a)}, with {len(cudasift.match(a, b, device='cpu'))} matches",
         lambda: cudasift.match(a, b, device="cpu"),
         lambda: cv2.BFMatcher().knnMatch(floats[0], floats[1], 2),
     )

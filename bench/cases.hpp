@@ -10,6 +10,7 @@ namespace bench {
 std::vector<Case> ExtractionCases();
 std::vector<Case> ClassicCases();
 std::vector<Case> MatchingCases();
+std::vector<Case> SearchCases();
 std::vector<Case> GeometryCases();
 
 // Decodes, extracts and matches so many photos, as sift_colmap does.

@@ -36,6 +36,16 @@ inline constexpr int kWarpgroupColumns = 64;  // at a time by wgmma, for one m
 using RowFragments = std::uint32_t[2][4][4];  // by m and k
 using SwizzledColumn = uint4[kChunks];        // the first of eight is aligned to 1024 bytes
 
+// As CopyAsync16, for one word.
+__device__ __forceinline__ void CopyAsync4(unsigned* shared, const unsigned* global) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(global) : "memory");
+#else
+  *shared = *global;
+#endif
+}
+
 // Lane t's value i becomes lane i's value t.
 __device__ __forceinline__ void TransposeInQuad(std::uint32_t (&values)[kQuad]) {
 #pragma unroll
@@ -80,6 +90,14 @@ __device__ __forceinline__ void LoadRowFragments(const std::uint8_t* descriptors
   }
 }
 
+// ldmatrix: lanes 8 i to 8 i + 7 each name a 16-byte line, and words[i] becomes word t of line g of those.
+__device__ __forceinline__ void LoadMatrices(const uint4* line, std::uint32_t (&words)[4]) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(line)))
+               : "memory");
+}
+
 __device__ __forceinline__ void MultiplyInWarp(const RowFragments& a, const SwizzledColumn* columns,
                                                int (&d)[2][kWarpColumns / 8][4]) {
 #pragma unroll
@@ -88,11 +106,8 @@ __device__ __forceinline__ void MultiplyInWarp(const RowFragments& a, const Swiz
     for (int i = 0; i < 8; ++i) d[i / 4][n][i % 4] = 0;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const uint4* chunk = &columns[8 * n + Lane() % 8][(4 * half + Lane() / 8) ^ Lane() % 8];
       std::uint32_t b[4];
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                   : "r"(static_cast<unsigned>(__cvta_generic_to_shared(chunk))));
+      LoadMatrices(&columns[8 * n + Lane() % 8][(4 * half + Lane() / 8) ^ Lane() % 8], b);
 #pragma unroll
       for (int m = 0; m < 2; ++m) {
         MultiplyBytes(d[m][n], a[m][2 * half], b[0], b[1]);
@@ -128,10 +143,8 @@ __device__ __forceinline__ void StartInWarpgroup(const std::uint32_t (&a)[4][4],
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-// Waits for `d`, after which kLater more were started.
-template <int kLater>
 __device__ __forceinline__ void AwaitInWarpgroup(int (&d)[8][4]) {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kLater) : "memory");
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #pragma unroll
   for (int i = 0; i < 32; ++i)
     asm volatile("" : "+r"(d[i / 4][i % 4])::"memory");  // keeps reads below the wait
@@ -145,15 +158,8 @@ __device__ __forceinline__ void PublishToWarpgroups() {
 inline constexpr bool kHasWgmma = false;
 __device__ void StartInWarpgroup(const std::uint32_t (&a)[4][4], const SwizzledColumn* columns,
                                  int (&d)[8][4]);
-template <int kLater>
 __device__ void AwaitInWarpgroup(int (&d)[8][4]);
 __device__ void PublishToWarpgroups();
 #endif
-
-// The least of three, and the lesser of a + b and c: one DPX instruction each on Hopper.
-__device__ __forceinline__ int Min3(int a, int b, int c) { return __vimin3_s32(a, b, c); }
-__device__ __forceinline__ unsigned AddMin(unsigned a, unsigned b, unsigned c) {
-  return __viaddmin_u32(a, b, c);
-}
 
 }  // namespace cudasift::device

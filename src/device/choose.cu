@@ -9,15 +9,17 @@ namespace {
 
 constexpr int kWarps = kBlockRows / kWarp;
 
+// Large arguments slow a launch, so a single pair has its own kernel.
+template <int kPairs>
 struct Job {
-  Choice choices[kLaunchPairs];
+  Choice choices[kPairs];
   math::MatchRule rule;
 };
 
 __device__ __forceinline__ int Row() { return static_cast<int>(blockIdx.x * kBlockRows + threadIdx.x); }
 
 // The list's order follows the threads' arrival, but no result does: each row remembers its slot.
-__global__ void __launch_bounds__(kBlockRows) ListRows(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kBlockRows) ListRows(const __grid_constant__ Job<kLaunchPairs> job) {
   const Choice& choice = job.choices[blockIdx.y];
   const int rows = *choice.rows;  // these are older than the search
   const int columns = *choice.columns;
@@ -45,8 +47,9 @@ __device__ __forceinline__ bool IsMatch(const Choice& choice, const math::MatchR
     return slot >= 0 && math::Confirms(rule, choice.backward.Of(slot), Row());
   }
   found = choice.forward.Of(Row());
-  return math::Passes(rule, found) &&
-         (!rule.mutual || math::Confirms(rule, choice.backward.Of(found.index), Row()));
+  if (!math::Passes(rule, found)) return false;
+  if (choice.nearest_rows != nullptr) return (choice.nearest_rows[found.index] & UINT32_MAX) == Row();
+  return !rule.mutual || math::Confirms(rule, choice.backward.Of(found.index), Row());
 }
 
 // Waits for the count of each earlier block; they have all started. Returns this thread's share of the sum.
@@ -60,25 +63,30 @@ __device__ __forceinline__ unsigned LookBack(const volatile int* block_matches) 
   return sum;
 }
 
-// The last block to finish writes the count. The host polls it as the sign that all is written, which reaches
-// it before an event would. So the fence before it has system scope.
-__device__ __forceinline__ void Finish(PairCounters& counters, const math::SummaryOut& summary, int blocks,
+// The last block to finish writes the count, and returns true. The host polls the count as the sign that all
+// is written, which reaches it before an event would. So that store is a release at system scope.
+__device__ __forceinline__ bool Finish(PairCounters& counters, const math::SummaryOut& summary, int blocks,
                                        int matches) {
-  __threadfence();
   const unsigned long long own = 1ULL << 32 | static_cast<unsigned>(matches);
-  const unsigned long long all = atomicAdd(&counters.finished, own) + own;
-  if (all >> 32 != blocks) return;
+  unsigned long long all = 0;
+  asm volatile("atom.acq_rel.gpu.add.u64 %0, [%1], %2;"
+               : "=l"(all)
+               : "l"(&counters.finished), "l"(own)
+               : "memory");
+  all += own;
+  if (all >> 32 != blocks) return false;
   const int total = static_cast<int>(all & UINT32_MAX);
   summary.resident->rows = total;
-  __threadfence_system();
-  *static_cast<volatile int*>(&summary.host->rows) = total;
+  asm volatile("st.release.sys.s32 [%0], %1;" ::"l"(&summary.host->rows), "r"(total) : "memory");
+  return true;
 }
 
 // Stream compaction in one pass: a match's place is an exclusive prefix sum over lanes, warps and blocks.
-__global__ void __launch_bounds__(kBlockRows) ChooseRows(const __grid_constant__ Job job) {
+template <int kPairs>
+__global__ void __launch_bounds__(kBlockRows) ChooseRows(const __grid_constant__ Job<kPairs> job) {
   __shared__ int in_warp[kWarps];
   __shared__ int in_earlier_blocks[kWarps];
-  const Choice& choice = job.choices[blockIdx.y];
+  const Choice& choice = job.choices[kPairs == 1 ? 0 : blockIdx.y];
   const int rows = *choice.rows;  // older than the search
   FollowPreviousKernel();
   const int blocks = RowBlocks(choice.forward.capacity);
@@ -102,7 +110,11 @@ __global__ void __launch_bounds__(kBlockRows) ChooseRows(const __grid_constant__
     choice.out.distances[place] = math::UnitDistance(job.rule.metric, found.best);
   }
   __syncthreads();
-  if (threadIdx.x == 0) Finish(*choice.counters, choice.out.summary, blocks, count);
+  const bool last =
+      __syncthreads_or(threadIdx.x == 0 && Finish(*choice.counters, choice.out.summary, blocks, count));
+  if (!last || choice.nearest_rows == nullptr) return;
+  for (int i = static_cast<int>(threadIdx.x); i < choice.backward.capacity; i += kBlockRows)
+    choice.nearest_rows[i] = UINT64_MAX;
 }
 
 struct AppendJob {
@@ -136,9 +148,10 @@ __global__ void __launch_bounds__(kBlockRows) SumSquares(const math::FeatureArra
   if (Lane() == 0) features.norms[row] = norm;
 }
 
-Kernel OverPairs(const char* name, void (*function)(Job), const Choice* choices, int count,
+template <int kPairs>
+Kernel OverPairs(const char* name, void (*function)(Job<kPairs>), const Choice* choices, int count,
                  const math::MatchRule& rule) {
-  Job job{{}, rule};
+  Job<kPairs> job{{}, rule};
   std::copy_n(choices, count, job.choices);
   int rows = 0;
   for (int i = 0; i < count; ++i) rows = std::max(rows, choices[i].forward.capacity);
@@ -152,7 +165,8 @@ Kernel ListCandidates(const Choice* choices, int count, const math::MatchRule& r
 }
 
 Kernel ChooseMatches(const Choice* choices, int count, const math::MatchRule& rule) {
-  return OverPairs("choose matches", ChooseRows, choices, count, rule);
+  if (count == 1) return OverPairs("choose matches", ChooseRows<1>, choices, count, rule);
+  return OverPairs("choose matches", ChooseRows<kLaunchPairs>, choices, count, rule);
 }
 
 Kernel AppendNeighbours(const Search& search, math::Neighbours* floors, int rank, int k,

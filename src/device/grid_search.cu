@@ -11,25 +11,29 @@ constexpr int kSide = GridSearch::kSide;
 constexpr int kCells = GridSearch::kCells;
 constexpr int kSortThreads = kWarp * kWarp;
 constexpr int kSearchThreads = 256;
-constexpr int kTeam = 8;  // the lanes that share a feature
+constexpr int kOctet = kDescriptorSize / 16;  // the lanes that read one descriptor together
 
 // The bounding box of an even sample of the points. Every block finds the same.
 __device__ __forceinline__ math::UniformGrid FitGrid(const Keypoint* points, int count) {
-  __shared__ int bounds[4];  // the greatest x, y, -x and -y, rounded up
-  if (threadIdx.x < 4) bounds[threadIdx.x] = INT_MIN;
-  __syncthreads();
+  constexpr int kBias = 1 << 30;
+  __shared__ unsigned bounds[4][kWarp];  // each warp's greatest x, y, -x and -y: rounded up, and biased
+  float2 point{NAN, NAN};
   if (count > 0) {
-    const Keypoint& point = points[static_cast<std::int64_t>(threadIdx.x) * count / kSortThreads];
-    const float values[4] = {point.x, point.y, -point.x, -point.y};
-    if (math::IsModerate(point.x, point.y)) {
-      for (int i = 0; i < 4; ++i) atomicMax(&bounds[i], __float2int_ru(values[i]));
-    }
+    const Keypoint& sample = points[static_cast<std::int64_t>(threadIdx.x) * count / kSortThreads];
+    point = {sample.x, sample.y};
+  }
+  float values[4] = {point.x, point.y, -point.x, -point.y};
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const unsigned greatest =
+        WarpMax(math::IsModerate(point.x, point.y) ? __float2int_ru(values[i]) + kBias : 0);
+    if (Lane() == 0) bounds[i][threadIdx.x / kWarp] = greatest;
   }
   __syncthreads();
-  const auto axis = [](int high, int negated_low) {
-    return math::GridAxis(-static_cast<float>(negated_low), static_cast<float>(high), kSide);
-  };
-  return {axis(bounds[0], bounds[2]), axis(bounds[1], bounds[3])};
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    values[i] = static_cast<float>(static_cast<int>(WarpMax(bounds[i][Lane()])) - kBias);
+  return {{-values[2], values[0], kSide}, {-values[3], values[1], kSide}};
 }
 
 // Turns the cells' counts into their starts: an exclusive prefix sum that begins at `first`.
@@ -68,6 +72,7 @@ __global__ void __launch_bounds__(kSortThreads) SortSlices(const __grid_constant
   const Keypoint* points = search.b.keypoints;
   const math::UniformGrid grid = FitGrid(points, count);
   const auto cell_of = [&](int i) { return grid.y.Cell(points[i].y) * kSide + grid.x.Cell(points[i].x); };
+#pragma unroll 4
   for (int i = begin + thread; i < end; i += kSortThreads) atomicAdd(&cells[cell_of(i)], 1);
   __syncthreads();
   ScanCells(cells, begin);
@@ -77,24 +82,36 @@ __global__ void __launch_bounds__(kSortThreads) SortSlices(const __grid_constant
   if (thread == 0) starts[kCells] = end;
   if (thread == 0 && slice == 0) *search.grid = grid;
   __syncthreads();
+#pragma unroll 4
   for (int i = begin + thread; i < end; i += kSortThreads) {
     search.points[atomicAdd(&cells[cell_of(i)], 1)] = {points[i].x, points[i].y, i};
     search.backward[i] = {};
   }
 }
 
-__device__ __forceinline__ std::uint32_t Cost(const GridSearch& search, int row, int column) {
-  const auto* a = reinterpret_cast<const uint4*>(search.a.descriptors + row * kDescriptorSize);
-  const auto* b = reinterpret_cast<const uint4*>(search.b.descriptors + column * kDescriptorSize);
-  unsigned dot = 0;
+// The dot product of an octet's query, of which `chunk` is this lane's part, with each lane's column, or -1.
+__device__ __forceinline__ unsigned DotInOctet(const uint4& chunk, const std::uint8_t* descriptors,
+                                               int own_column) {
+  unsigned sums[kOctet];
 #pragma unroll
-  for (int i = 0; i < kDescriptorSize / 16; ++i) {
-    const uint4 p = a[i];
-    const uint4 q = b[i];
-    dot = __dp4a(p.x, q.x, __dp4a(p.y, q.y, __dp4a(p.z, q.z, __dp4a(p.w, q.w, dot))));
+  for (int i = 0; i < kOctet; ++i) {
+    const int column = __shfl_sync(kAllLanes, own_column, i, kOctet);
+    uint4 other{};
+    if (column >= 0) other = reinterpret_cast<const uint4*>(descriptors)[column * kOctet + Lane() % kOctet];
+    sums[i] = __dp4a(chunk.x, other.x,
+                     __dp4a(chunk.y, other.y, __dp4a(chunk.z, other.z, __dp4a(chunk.w, other.w, 0U))));
   }
-  if (search.rule.metric == Metric::kAngle) return math::kLargestDot - dot;
-  return search.a.norms[row] + search.b.norms[column] - 2 * dot;
+#pragma unroll
+  for (int step = kOctet / 2; step > 0; step /= 2) {  // a reduce-scatter
+    const bool upper = (Lane() & step) != 0;
+#pragma unroll
+    for (int i = 0; i < step; ++i) {
+      const unsigned low = sums[i];
+      const unsigned high = sums[i + step];
+      sums[i] = (upper ? high : low) + __shfl_xor_sync(kAllLanes, upper ? low : high, step);
+    }
+  }
+  return sums[0];
 }
 
 // Of all offers, each but the least loses the first minimum once, and is then offered as the second.
@@ -109,26 +126,65 @@ __device__ __forceinline__ void Offer(const math::MatchRule& rule, math::Neighbo
   }
 }
 
-// A team owns a feature of the first image. Each of its lanes takes a row of cells in a slice at a time.
+// One lane's walk over the points that a locus admits. The team's lanes take turns at the rows of cells, in
+// each slice.
+template <int kTeam>
+class CellWalk {
+ public:
+  __device__ __forceinline__ CellWalk(const GridSearch& search, const math::Locus& locus)
+      : search_(search), grid_(*search.grid), locus_(locus), rows_(grid_.Rows(search.gate, locus)) {}
+
+  // The next feature, or -1 from then on.
+  __device__ __forceinline__ int Next() {
+    for (;;) {
+      while (at_ < end_) {
+        const math::GridPoint point = search_.points[at_++];
+        if (math::Admits(search_.gate, locus_, point.x, point.y)) return point.index;
+      }
+      const int y = rows_.begin + turn_ / search_.slices;
+      if (y >= rows_.end) return -1;
+      const math::CellSpan columns = grid_.Columns(search_.gate, locus_, y);
+      const int* starts = search_.cell_starts + turn_ % search_.slices * (kCells + 1) + y * kSide;
+      at_ = starts[columns.begin];
+      end_ = starts[columns.end];
+      turn_ += kTeam;
+    }
+  }
+
+ private:
+  const GridSearch& search_;
+  math::UniformGrid grid_;
+  math::Locus locus_;
+  math::CellSpan rows_;
+  int turn_ = Lane() % kTeam;
+  int at_ = 0;
+  int end_ = 0;
+};
+
+// A team of lanes owns a feature of the first image.
+template <int kTeam>
 __global__ void __launch_bounds__(kSearchThreads) SearchCells(const __grid_constant__ GridSearch search) {
   const int row = static_cast<int>((blockIdx.x * kSearchThreads + threadIdx.x) / kTeam);
-  const bool real = row < search.a.summary.resident->rows;  // this and the locus are older than the sort
-  const math::Locus locus = real ? math::MakeLocus(search.gate, search.a.keypoints, row) : math::Locus{};
+  const bool real = row < search.a.summary.resident->rows;  // the first image is older than the sort
+  math::Locus locus{NAN, NAN, NAN};
+  uint4 chunk{};
+  std::uint32_t norm = 0;
+  if (real) {
+    locus = math::MakeLocus(search.gate, search.a.keypoints, row);
+    chunk = reinterpret_cast<const uint4*>(search.a.descriptors)[row * kOctet + Lane() % kOctet];
+    norm = search.a.norms[row];
+  }
   FollowPreviousKernel();
-  const math::UniformGrid grid = *search.grid;
-  const math::CellSpan rows = real ? grid.Rows(search.gate, locus) : math::CellSpan{};
+  CellWalk<kTeam> walk(search, locus);
   math::Neighbours found;
-  for (int item = Lane() % kTeam; item < (rows.end - rows.begin) * search.slices; item += kTeam) {
-    const int y = rows.begin + item / search.slices;
-    const math::CellSpan columns = grid.Columns(search.gate, locus, y);
-    const int* starts = search.cell_starts + item % search.slices * (kCells + 1) + y * kSide;
-    for (int i = starts[columns.begin], end = starts[columns.end]; i < end; ++i) {
-      const math::GridPoint point = search.points[i];
-      if (!math::Admits(search.gate, locus, point.x, point.y)) continue;
-      const std::uint32_t cost = Cost(search, row, point.index);
-      found.Merge({point.index, cost});
-      if (search.rule.mutual) Offer(search.rule, search.backward[point.index], cost, row);
-    }
+  for (int column = walk.Next(); __any_sync(kAllLanes, column >= 0); column = walk.Next()) {
+    const std::uint32_t norms = column >= 0 ? norm + search.b.norms[column] : 0;
+    const unsigned dot = DotInOctet(chunk, search.b.descriptors, column);
+    if (column < 0) continue;
+    const std::uint32_t cost =
+        search.rule.metric == Metric::kAngle ? math::kLargestDot - dot : norms - 2 * dot;
+    found.Merge({column, cost});
+    if (search.rule.mutual) Offer(search.rule, search.backward[column], cost, row);
   }
 #pragma unroll
   for (int step = 1; step < kTeam; step *= 2) {
@@ -145,8 +201,10 @@ Kernel SortIntoGrid(const GridSearch& search) {
 }
 
 Kernel SearchGrid(const GridSearch& search) {
-  const dim3 blocks(math::DivideUp(math::Max(search.a.capacity, 1), kSearchThreads / kTeam));
-  return {"search grid", SearchCells, blocks, kSearchThreads, search};
+  const bool line = search.gate.model == Model::kFundamental;  // which may cross every row of cells
+  const dim3 blocks(
+      math::DivideUp(math::Max(search.a.capacity, 1), kSearchThreads / (line ? kWarp : kOctet)));
+  return {"search grid", line ? SearchCells<kWarp> : SearchCells<kOctet>, blocks, kSearchThreads, search};
 }
 
 }  // namespace cudasift::device

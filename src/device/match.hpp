@@ -1,8 +1,8 @@
 // Matching on the GPU: a search for the nearest neighbours, and the choice of the matches among them.
 //
 //   one way           search -> choose
-//   mutual, small     search, both ways in one launch -> choose
-//   mutual, large     search -> list the candidates -> search back from them alone -> choose
+//   mutual, one pair  search, keeping each column's nearest row too -> choose
+//   mutual otherwise  search -> list the candidates -> search back from them alone -> choose
 //   guided            sort into a grid -> search the cells, both ways -> choose
 //   k nearest         k times: search past the last neighbour -> append
 //
@@ -104,6 +104,10 @@ enum class Keep {
 // Up to kLaunchPairs searches, with equal numbers of parts.
 Kernel FindNeighbours(const Search* searches, int count, Keep keep, const Hardware& hardware);
 
+// Keep::kBestTwo, and in the same pass each column's (cost << 32 | nearest row). Those words must have all
+// bits set, and ChooseMatches leaves them so again.
+Kernel FindMutualNeighbours(const Search& search, unsigned long long* nearest_rows, const Hardware& hardware);
+
 // A pair's neighbours, and where its matches go.
 struct Choice {
   const int* rows;  // the sets' counts
@@ -116,6 +120,7 @@ struct Choice {
   // number slots[row] is the nearest to a row that passes the rule.
   int* picks = nullptr;
   int* slots = nullptr;
+  unsigned long long* nearest_rows = nullptr;  // stands in for the entries of `backward`
 };
 
 // Each takes up to kLaunchPairs pairs. The first also merges the forward neighbours into their first part.
@@ -133,7 +138,7 @@ Kernel MeasureNorms(const math::FeatureArrays& features);
 struct GridSearch {
   static constexpr int kSide = 64;  // in cells
   static constexpr int kCells = kSide * kSide;
-  static int Slices(int columns) { return math::Clamp(math::DivideUp(columns, 2048), 1, 16); }
+  static int Slices(int columns) { return math::Clamp(math::DivideUp(columns, 4096), 1, 8); }
 
   math::FeatureArrays a;
   math::FeatureArrays b;

@@ -4,43 +4,45 @@
 // A thread owns a row, and a quad works on its four rows together. The columns pass through shared memory in
 // double-buffered tiles. Costs are compared as keys: |b|^2 - 2 a.b, which lacks the term that the whole row
 // shares, above the column's place in its tile. So one integer minimum also finds the first of equals.
+// Places count from 1; an earlier tile's key has 0, and wins a tie.
 #pragma once
 
-#include <climits>
+#include <type_traits>
 
-#include "device/byte_products.cuh"
-#include "device/match.hpp"
+#include "device/column_minima.cuh"
 
 namespace cudasift::device {
 
-inline constexpr int kPlaceBits = 8;  // places count from 1; an earlier tile's key has 0, and wins a tie
-inline constexpr int kPlaceMask = (1 << kPlaceBits) - 1;
 inline constexpr int kNoKey = static_cast<int>(math::kNoDistance << kPlaceBits);
 
 struct ColumnTiles {
   alignas(1024) SwizzledColumn descriptors[2][kTileColumns];
-  // Each column's key for a product of 0. Lane t reads those of 16 columns as one word: see KeySlot.
-  int4 keys[2][kTileColumns / 16][kQuad];
+  int4 keys[2][kTileColumns / 16][kQuad];  // each column's for a product of 0, by SlotOf
 };
 
-__device__ __forceinline__ int KeySlot(int column) {
-  return column / 16 * 16 + column % 8 / 2 * 4 + column % 16 / 8 * 2 + column % 2;
-}
-
-template <Keep kKeep, bool kWantsWgmma, int kThreads>
+template <Keep kKeep, bool kWantsWgmma, int kThreads, class Columns = NoColumnMinima>
 class NearestScan {
  public:
   // Starts on the first of the columns' tiles `begin` to `end`. Without norms the metric is the angle.
   __device__ __forceinline__ NearestScan(ColumnTiles& tiles, const std::uint8_t* columns,
-                                         const std::uint32_t* norms, int count, int begin, int end)
-      : tiles_(tiles), columns_(columns), norms_(norms), count_(count), begin_(begin), end_(end) {
+                                         const std::uint32_t* norms, int count, int begin, int end,
+                                         const Columns& minima = {})
+      : minima_(minima),
+        tiles_(tiles),
+        columns_(columns),
+        norms_(norms),
+        count_(count),
+        begin_(begin),
+        end_(end) {
     if (begin < end) StartLoading(begin);
   }
 
   // The thread's row, or -1 for none.
   __device__ __forceinline__ void LoadRow(const std::uint8_t* rows, const std::uint32_t* norms, int row) {
-    row_term_ = norms != nullptr && row >= 0 ? static_cast<int>(norms[row]) : math::kLargestDot;
+    row_term_ = math::kNoDistance;
+    if (row >= 0) row_term_ = static_cast<int>(norms != nullptr ? norms[row] : math::kLargestDot);
     LoadRowFragments(rows, row, fragments_);
+    minima_.Start(row_term_);
     Restart();
   }
 
@@ -54,17 +56,18 @@ class NearestScan {
   template <class After>
   __device__ __forceinline__ void Run(const After& after) {
     for (int tile = begin_; tile < end_; ++tile) {
-      if (threadIdx.x < kTileColumns) {
-        const int column = static_cast<int>(threadIdx.x);
-        reinterpret_cast<int*>(tiles_.keys[tile % 2])[KeySlot(column)] =
-            static_cast<int>(next_norm_ << kPlaceBits) + column + 1;
-      }
       AwaitCopies();
+      if (threadIdx.x < kTileColumns) OwnKey(tile) = (OwnKey(tile) << kPlaceBits) + threadIdx.x + 1;
       if constexpr (kWgmma) PublishToWarpgroups();
       __syncthreads();
       if (tile + 1 < end_) StartLoading(tile + 1);
+      if (tile > begin_) minima_.Publish(tile - 1);
       Compare(tile);
       after(tile);
+    }
+    if constexpr (!std::is_same_v<Columns, NoColumnMinima>) {
+      __syncthreads();
+      if (begin_ < end_) minima_.Publish(end_ - 1);
     }
   }
 
@@ -85,7 +88,7 @@ class NearestScan {
         const int index = swap(index_);
         if constexpr (kKeep == Keep::kBestTwo) {
           const int second = swap(second_);
-          second_[i] = Min3(second_[i], second, max(best_[i], best));
+          second_[i] = __vimin3_s32(second_[i], second, max(best_[i], best));
         }
         if (best < best_[i] || (best == best_[i] && index < index_[i])) index_[i] = index;
         best_[i] = min(best_[i], best);
@@ -111,46 +114,61 @@ class NearestScan {
     return min((key >> kPlaceBits) + row_term_, int{math::kNoDistance});
   }
 
-  // Columns past the end are zeros, with a norm that loses to all.
-  __device__ __forceinline__ void StartLoading(int tile) {
-    const int thread = static_cast<int>(threadIdx.x);
-    const int first = tile * kTileColumns;
-    const uint4* from = reinterpret_cast<const uint4*>(columns_) + first * kChunks + thread;
-    uint4* to = &tiles_.descriptors[tile % 2][thread / kChunks][thread % kChunks ^ thread / kChunks % 8];
-#pragma unroll
-    for (int chunk = 0; chunk < kTileColumns * kChunks; chunk += kThreads) {
-      if (first + (chunk + thread) / kChunks < count_) {
-        CopyAsync16(to + chunk, from + chunk);
-      } else {
-        to[chunk] = {};
-      }
-    }
-    next_norm_ = math::kNoDistance;
-    if (thread < kTileColumns && first + thread < count_)
-      next_norm_ = norms_ != nullptr ? norms_[first + thread] : 0;
+  // Of column threadIdx.x. It arrives as the norm.
+  __device__ __forceinline__ unsigned& OwnKey(unsigned tile) const {
+    return reinterpret_cast<unsigned*>(tiles_.keys[tile % 2])[SlotOf(threadIdx.x)];
   }
 
-  __device__ __forceinline__ void Compare(int tile) {
+  // Columns past the end are zeros, with a norm that loses to all.
+  __device__ __forceinline__ void StartLoading(unsigned tile) {
+    const unsigned thread = threadIdx.x;
+    const unsigned first = tile * kTileColumns;
+    const unsigned left = count_ - first;
+    const uint4* from = reinterpret_cast<const uint4*>(columns_) + (first * kChunks + thread);
+    uint4* to = &tiles_.descriptors[tile % 2][0][0] + (thread ^ thread / kChunks % 8);
+    if (left >= kTileColumns) {
+#pragma unroll
+      for (int chunk = 0; chunk < kTileColumns * kChunks; chunk += kThreads)
+        CopyAsync16(to + chunk, from + chunk);
+    } else {
+#pragma unroll 1
+      for (int chunk = 0; chunk < kTileColumns * kChunks; chunk += kThreads)
+        to[chunk] = chunk + thread < left * kChunks ? from[chunk] : uint4{};
+    }
+    if (thread >= kTileColumns) return;
+    if (thread < left && norms_ != nullptr) {
+      CopyAsync4(&OwnKey(tile), norms_ + (first + thread));
+    } else {
+      OwnKey(tile) = thread < left ? 0 : math::kNoDistance;
+    }
+  }
+
+  __device__ __forceinline__ void Compare(unsigned tile) {
     const SwizzledColumn* columns = tiles_.descriptors[tile % 2];
     if constexpr (kWgmma) {
-      // While one warpgroup is in its epilogue, the others have the tensor cores.
 #pragma unroll
       for (int first = 0; first < kTileColumns; first += kWarpgroupColumns) {
+        int heads[kWarpgroupColumns / kQuad];
 #pragma unroll
         for (int m = 0; m < 2; ++m) {
           int products[kWarpgroupColumns / 8][4];
           StartInWarpgroup(fragments_[m], columns + first, products);
-          AwaitInWarpgroup<0>(products);
-          Epilogue(tile, first, m, products);
+          if (m == 0) LoadHeads(tile, first, heads);
+          AwaitInWarpgroup(products);
+          Epilogue(tile, m, products, heads);
         }
+        minima_.Fold(tile, first, kWarpgroupColumns);
       }
     } else {
-#pragma unroll 2
+#pragma unroll 1
       for (int first = 0; first < kTileColumns; first += kWarpColumns) {
         int products[2][kWarpColumns / 8][4];
+        int heads[kWarpColumns / kQuad];
         MultiplyInWarp(fragments_, columns + first, products);
-        Epilogue(tile, first, 0, products[0]);
-        Epilogue(tile, first, 1, products[1]);
+        LoadHeads(tile, first, heads);
+        Epilogue(tile, 0, products[0], heads);
+        Epilogue(tile, 1, products[1], heads);
+        minima_.Fold(tile, first, kWarpColumns);
       }
     }
 #pragma unroll
@@ -161,32 +179,41 @@ class NearestScan {
     }
   }
 
-  template <int kEights>
-  __device__ __forceinline__ void Epilogue(int tile, int first, int m, const int (&products)[kEights][4]) {
-    const unsigned weight = 0U - ((norms_ != nullptr ? 2U : 1U) << kPlaceBits);  // the sums fit
-    int keys[2][2 * kEights];
+  // The keys for a product of 0, of this lane's columns from `first` on.
+  template <int kCount>
+  __device__ __forceinline__ void LoadHeads(unsigned tile, int first, int (&heads)[kCount]) const {
 #pragma unroll
-    for (int word = 0; word < kEights / 2; ++word) {
-      const int4 loaded = tiles_.keys[tile % 2][first / 16 + word][Lane() % kQuad];
-      const int heads[4] = {loaded.x, loaded.y, loaded.z, loaded.w};
-#pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        const int j = i % 4;
-        keys[i / 4][4 * word + j] =
-            static_cast<int>(products[2 * word + j / 2][i / 4 * 2 + j % 2] * weight + heads[j]);
-      }
+    for (int j = 0; j < kCount; j += 4) {
+      const int4 loaded = tiles_.keys[tile % 2][first / 16 + j / 4][threadIdx.x % kQuad];
+      heads[j] = loaded.x;
+      heads[j + 1] = loaded.y;
+      heads[j + 2] = loaded.z;
+      heads[j + 3] = loaded.w;
     }
-    Update(tile, 2 * m, keys[0]);
-    Update(tile, 2 * m + 1, keys[1]);
+  }
+
+  template <int kCount>
+  __device__ __forceinline__ void Epilogue(int tile, int m, const int (&products)[kCount / 2][4],
+                                           const int (&heads)[kCount]) {
+    const unsigned weight = 0U - ((norms_ != nullptr ? 2U : 1U) << kPlaceBits);  // the sums fit
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      int keys[kCount];
+#pragma unroll
+      for (int j = 0; j < kCount; ++j)
+        keys[j] = static_cast<int>(products[j / 2][2 * half + j % 2] * weight + heads[j]);
+      Update(tile, 2 * m + half, keys);
+      minima_.Take(2 * m + half, keys);
+    }
   }
 
   // The least key that is `floor` or more, given one that is. As unsigned differences from the floor, the
-  // lesser keys wrap around and lose, so this takes one instruction a key.
+  // lesser keys wrap around and lose, so this takes one DPX instruction a key.
   template <int kCount>
   __device__ __forceinline__ static int LeastFrom(unsigned floor, unsigned known, const int (&keys)[kCount]) {
     unsigned least = known - floor;
 #pragma unroll
-    for (const int key : keys) least = AddMin(key, 0U - floor, least);
+    for (const int key : keys) least = __viaddmin_u32(key, 0U - floor, least);
     return static_cast<int>(least + floor);
   }
 
@@ -199,7 +226,7 @@ class NearestScan {
     }
     const int before = best_[i];
 #pragma unroll
-    for (int j = 0; j < kCount; j += 2) best_[i] = Min3(best_[i], keys[j], keys[j + 1]);
+    for (int j = 0; j < kCount; j += 2) best_[i] = __vimin3_s32(best_[i], keys[j], keys[j + 1]);
     if constexpr (kKeep == Keep::kBestTwo) {
       // The runner-up is the least key past the best, since a tile's keys all differ. Only its cost counts,
       // so a known one takes the last place, which is past the best in a tie too.
@@ -208,13 +235,13 @@ class NearestScan {
     }
   }
 
+  Columns minima_;
   ColumnTiles& tiles_;
   const std::uint8_t* columns_;
   const std::uint32_t* norms_;
   int count_;
   int begin_;
   int end_;
-  std::uint32_t next_norm_ = 0;  // of the thread's column in the tile that is loading
 
   RowFragments fragments_;
   int row_term_ = 0;

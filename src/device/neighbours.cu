@@ -12,24 +12,30 @@ struct Job {
   Search searches[kLaunchPairs];
 };
 
-template <Keep kKeep, bool kWgmma>
-__global__ void __launch_bounds__(kBlockRows, kResidentBlocks) ScanColumns(const __grid_constant__ Job job) {
+struct MutualJob {
+  Search search;
+  unsigned long long* nearest_rows;
+};
+
+// `minima(column count)` gives the scan's Columns.
+template <Keep kKeep, bool kWgmma, class Minima>
+__device__ __forceinline__ void ScanPart(const Search& search, const Minima& minima) {
   __shared__ ColumnTiles tiles;
   FollowPreviousKernel();
-  const Search& search = job.searches[blockIdx.z];
   const int first_row = static_cast<int>(blockIdx.x) * kBlockRows;
   const int part = static_cast<int>(blockIdx.y);
+  const int row_count = *search.rows.count;
+  const int column_count = *search.columns.count;
   if (search.counters != nullptr && part == 0 && threadIdx.x == 0 &&
       blockIdx.x < RowBlocks(search.found.capacity))
     search.counters->Clear(blockIdx.x);
-  const int row_count = *search.rows.count;
-  const int column_count = *search.columns.count;
   if (first_row >= row_count) return;
 
   const int tile_count = math::DivideUp(column_count, kTileColumns);
-  NearestScan<kKeep, kWgmma, kBlockRows> scan(tiles, search.columns.descriptors, search.columns.norms,
-                                              column_count, tile_count * part / search.found.parts,
-                                              tile_count * (part + 1) / search.found.parts);
+  NearestScan<kKeep, kWgmma, kBlockRows, decltype(minima(0))> scan(
+      tiles, search.columns.descriptors, search.columns.norms, column_count,
+      tile_count * part / search.found.parts, tile_count * (part + 1) / search.found.parts,
+      minima(column_count));
   const int row = first_row + static_cast<int>(threadIdx.x);
   const bool real = row < row_count;
   scan.LoadRow(search.rows.descriptors, search.rows.norms,
@@ -38,6 +44,19 @@ __global__ void __launch_bounds__(kBlockRows, kResidentBlocks) ScanColumns(const
   scan.Run([](int /*tile*/) {});
   const math::Neighbours found = scan.Finish();
   if (real) search.found.entries[static_cast<std::size_t>(part) * search.found.capacity + row] = found;
+}
+
+template <Keep kKeep, bool kWgmma>
+__global__ void __launch_bounds__(kBlockRows, kResidentBlocks) ScanColumns(const __grid_constant__ Job job) {
+  ScanPart<kKeep, kWgmma>(job.searches[blockIdx.z], [](int /*columns*/) { return NoColumnMinima(); });
+}
+
+template <bool kWgmma>
+__global__ void __launch_bounds__(kBlockRows, kResidentBlocks)
+    ScanBothWays(const __grid_constant__ MutualJob job) {
+  __shared__ ColumnMinima::Shared shared;
+  ScanPart<Keep::kBestTwo, kWgmma>(
+      job.search, [&](int columns) { return ColumnMinima(shared, job.nearest_rows, columns); });
 }
 
 template <bool kWgmma>
@@ -67,6 +86,13 @@ Kernel FindNeighbours(const Search* searches, int count, Keep keep, const Hardwa
   for (int i = 0; i < count; ++i) rows = std::max(rows, searches[i].found.capacity);
   return {"neighbours", PrefersWgmma(hardware) ? KernelFor<true>(keep) : KernelFor<false>(keep),
           dim3(RowBlocks(rows), searches->found.parts, count), kBlockRows, job};
+}
+
+Kernel FindMutualNeighbours(const Search& search, unsigned long long* nearest_rows,
+                            const Hardware& hardware) {
+  return {"mutual neighbours", PrefersWgmma(hardware) ? ScanBothWays<true> : ScanBothWays<false>,
+          dim3(RowBlocks(search.found.capacity), search.found.parts), kBlockRows,
+          MutualJob{search, nearest_rows}};
 }
 
 }  // namespace cudasift::device

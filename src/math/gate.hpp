@@ -65,11 +65,14 @@ class GridAxis {
  public:
   // The inner cells, of 3 or more in all, divide the range from `low` to `high`.
   CUDASIFT_HD GridAxis(float low, float high, int cells)
-      : low_(low), step_(Max(high - low, 1.0F) / static_cast<float>(cells - 2)), cells_(cells) {}
+      : low_(low),
+        step_(Max(high - low, 1.0F) / static_cast<float>(cells - 2)),
+        density_(1 / step_),
+        cells_(cells) {}
 
   // Never falls as the value rises. A NaN is in the first cell.
   [[nodiscard]] CUDASIFT_HD int Cell(float value) const {
-    const float place = (value - low_) / step_ + 1;
+    const float place = (value - low_) * density_ + 1;
     return place > 0 ? static_cast<int>(Min(place, static_cast<float>(cells_ - 1))) : 0;
   }
 
@@ -95,6 +98,7 @@ class GridAxis {
  private:
   float low_;
   float step_;
+  float density_;
   int cells_;
 };
 
@@ -119,8 +123,9 @@ struct UniformGrid {
     const float reach =
         gate.threshold + fabsf(locus.q) * y.Reach() + GridAxis::kSlack * (fabsf(locus.r) + gate.threshold);
     // A horizontal line gives infinities: all cells if it crosses the row, and else an outer one.
-    const float from = (centre - reach) / locus.p;
-    const float to = (centre + reach) / locus.p;
+    const float inverse = 1 / locus.p;
+    const float from = (centre - reach) * inverse;
+    const float to = (centre + reach) * inverse;
     return {x.Cell(Min(from, to)), x.Cell(Max(from, to)) + 1};
   }
 };

@@ -112,6 +112,59 @@ static void TestMatching(int device, cudasift_features** features) {
   CHECK(counts[0] == counts[1] && counts[2] >= counts[0] - 5);
 }
 
+static int32_t CountOf(cudasift_matches* matches) {
+  int32_t count = 0;
+  OK(cudasift_matches_wait(matches, &count));
+  cudasift_matches_destroy(matches);
+  return count;
+}
+
+static void TestSearches(int device, cudasift_features** features) {
+  SIZED(cudasift_match_options, options);
+  SIZED(cudasift_search_window, window);
+  SIZED(cudasift_match_arrays, arrays);
+  cudasift_matcher* matcher = NULL;
+  cudasift_matches* matches = NULL;
+  OK(cudasift_matcher_create(device, &matcher));
+  OK(cudasift_match_knn(matcher, features[0], features[1], 3, &matches));
+  CHECK(CountOf(matches) == 3 * 300);
+
+  window.radius = 7;
+  window.min_disparity = window.max_disparity = -16;
+  OK(cudasift_match_options_init(&options));
+  options.max_distance = 0.1F;
+  OK(cudasift_match_near(matcher, features[0], features[1], &window, &options, &matches));
+  CHECK(CountOf(matches) == 0);
+  window.radius = 9;
+  options.metric = CUDASIFT_METRIC_ANGLE;
+  options.two_way_ratio = 1;
+  OK(cudasift_match_near(matcher, features[0], features[1], &window, &options, &matches));
+  OK(cudasift_matches_on_host(matches, &arrays));
+  CHECK(arrays.count > 100 && arrays.distances[0] <= 0.1F);
+  cudasift_matches_destroy(matches);
+  options.metric = 2;
+  CHECK(cudasift_match(matcher, features[0], features[1], &options, &matches) == CUDASIFT_INVALID_ARGUMENT);
+  cudasift_matcher_destroy(matcher);
+}
+
+static void TestIndex(int device, cudasift_features** features) {
+  cudasift_index* index = NULL;
+  cudasift_features* signature = NULL;
+  cudasift_similar similar[4];
+  int32_t number = 0;
+  OK(cudasift_index_create(device, &index));
+  OK(cudasift_signature(features[1], &signature));
+  OK(cudasift_index_add(index, features[0], NULL));
+  OK(cudasift_index_add(index, signature, &number));
+  OK(cudasift_index_most_similar(index, 2, 0, similar));
+  CHECK(number == 1 && similar[0].index == 1 && similar[1].index == -1 && similar[2].index == 0);
+  OK(cudasift_index_query(index, features + 1, 1, 2, similar));
+  CHECK(similar[0].index == 1 && similar[1].score == similar[2].score);
+  CHECK(cudasift_index_most_similar(index, 2, 0, NULL) == CUDASIFT_INVALID_ARGUMENT);
+  cudasift_features_destroy(signature);
+  cudasift_index_destroy(index);
+}
+
 static void TestErrors(cudasift_extractor* extractor) {
   cudasift_image image = views[0];
   cudasift_features* features = NULL;
@@ -171,6 +224,8 @@ int main(void) {
   OK(cudasift_extractor_set_stream(extractor, NULL));
   OK(cudasift_extract_async(extractor, views, 2, features));
   TestMatching(device, features);
+  TestSearches(device, features);
+  TestIndex(device, features);
   TestFeatures(device, extractor, features[0]);
   cudasift_extractor_destroy(extractor);
   CHECK(SameDescriptors(features[0], features[2]));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "host/gpu/carver.hpp"
 
@@ -17,12 +18,11 @@ using device::RowBlocks;
 using device::Search;
 using device::SetOf;
 
-// Up to so many costs for each multiprocessor, searching back from all features is quicker than two more
-// launches.
-constexpr std::int64_t kSmallPair = 200'000;
-
 // The search back is shaped for this share of candidates. More of them only make more blocks.
 constexpr int kRowsACandidate = 8;
+
+// Counts vary from pair to pair, so memory grows in steps.
+std::size_t Roomy(std::size_t bytes) { return math::RoundUp<std::size_t>(bytes + 1, 1 << 20); }
 
 Keep ForwardKeep(const math::MatchRule& rule) { return rule.ratio > 0 ? Keep::kBestTwo : Keep::kBest; }
 
@@ -40,21 +40,20 @@ Search ForwardSearch(const math::PairArrays& pair, Metric metric, const Choice& 
 
 }  // namespace
 
-// Calls `carve` to size the scratch memory, and again if that had to grow. Counts vary, so it grows in steps.
+// Calls `carve` to size the scratch memory, and again if that had to grow.
 template <class Carve>
 void MatchQueue::Reserve(const Carve& carve) {
   Carver present(scratch_.Data());
   carve(present);
-  if (!scratch_.Reserve(math::RoundUp<std::size_t>(present.Used() + 1, 1 << 20))) return;
+  if (!scratch_.Reserve(Roomy(present.Used()))) return;
   Carver moved(scratch_.Data());
   carve(moved);
 }
 
 void MatchQueue::Match(const math::PairArrays* pairs, int count, const math::MatchRule& rule,
                        cudaStream_t stream) {
-  if (count == 1 && rule.mutual &&
-      std::int64_t{pairs->a.capacity} * pairs->b.capacity <= kSmallPair * hardware_.multiprocessors) {
-    MatchBothWaysAtOnce(*pairs, rule, stream);
+  if (count == 1 && rule.mutual && !rule.two_way_ratio) {
+    MatchInOnePass(*pairs, rule, stream);
     return;
   }
   int blocks = 0;
@@ -97,20 +96,20 @@ void MatchQueue::Match(const math::PairArrays* pairs, int count, const math::Mat
   ChooseMatches(choices.data(), count, rule).Launch(stream, hardware_.starts_early);
 }
 
-void MatchQueue::MatchBothWaysAtOnce(const math::PairArrays& pair, const math::MatchRule& rule,
-                                     cudaStream_t stream) {
-  const int parts = NeighbourTable::BestParts(RowBlocks(pair.a.capacity) + RowBlocks(pair.b.capacity),
-                                              std::max(pair.a.capacity, pair.b.capacity), hardware_);
+void MatchQueue::MatchInOnePass(const math::PairArrays& pair, const math::MatchRule& rule,
+                                cudaStream_t stream) {
+  const int parts = NeighbourTable::BestParts(RowBlocks(pair.a.capacity), pair.b.capacity, hardware_);
   Choice choice{};
-  Reserve([&](Carver& carver) {
-    choice = ChoiceOf(pair, parts, carver);
-    choice.backward = {nullptr, pair.b.capacity, parts};
-    carver.Take(choice.backward.entries, choice.backward.Count());
-  });
-  const Search forward = ForwardSearch(pair, rule.metric, choice);
-  const std::array searches = {forward, Search{forward.columns, forward.rows, choice.backward}};
-  FindNeighbours(searches.data(), 2, ForwardKeep(rule), hardware_).Launch(stream);
+  Reserve([&](Carver& carver) { choice = ChoiceOf(pair, parts, carver); });
+  const bool were_blank = std::exchange(blank_, false);  // so they count as used if a call below fails
+  if (nearest_rows_.Reserve(Roomy(pair.b.capacity * sizeof *choice.nearest_rows)) || !were_blank)
+    CUDASIFT_CHECK(cudaMemsetAsync(nearest_rows_.Data(), 0xff, nearest_rows_.Bytes(), stream));
+  choice.nearest_rows = reinterpret_cast<unsigned long long*>(nearest_rows_.Data());
+  choice.backward.capacity = pair.b.capacity;
+  FindMutualNeighbours(ForwardSearch(pair, rule.metric, choice), choice.nearest_rows, hardware_)
+      .Launch(stream);
   ChooseMatches(&choice, 1, rule).Launch(stream, hardware_.starts_early);
+  blank_ = true;
 }
 
 void MatchQueue::MatchGuided(const math::PairArrays& pair, const math::MatchRule& rule,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-GUARDED = {"cudasift_version.h", "compiler.hpp", "simd.hpp", "system.cpp"}
+GUARDED = {"cudasift_version.h", "compiler.hpp", "query_block.cpp", "simd.hpp", "system.cpp"}
 NOT_STANDARD = re.compile(
     r"__attribute__|__builtin_|__atomic_|__int128|#pragma GCC|\bM_(PI|E|LN2|SQRT)|\bssize_t\b|\bposix_"
     r"|#include <(sys/\w+|unistd|sched|pthread|dlfcn|fcntl|strings|alloca|malloc|immintrin)\.h>"

@@ -116,7 +116,15 @@ def test_pickled_results_of_format_1_open():
         distances=np.float32([3]),
         _points=np.zeros((2, 1, 2)),
     )
-    geometry = load(b"Geometry", version=1, matrix=np.eye(3), inliers=np.array([True, False]), inlier_count=1)
+    geometry = load(
+        b"Geometry",
+        version=1,
+        matrix=np.eye(3),
+        rotation=None,
+        translation=None,
+        inliers=np.array([True, False]),
+        inlier_count=1,
+    )
     assert (len(matches), matches.pairs.tolist(), len(geometry), geometry.inlier_count) == (1, [[1, 2]], 2, 1)
     with pytest.raises(ValueError, match="later version"):
         load(b"Geometry", version=2)

@@ -41,9 +41,8 @@ cudasift_status cudasift_matcher_set_stream(cudasift_matcher* matcher, cudasift_
 cudasift_status cudasift_match_options_init(cudasift_match_options* options) {
   const MatchOptions defaults;
   return Guarded([&] {
-    Write(
-        options, "options",
-        {0, defaults.ratio, defaults.max_distance, defaults.mutual ? 1 : 0, 0, CUDASIFT_METRIC_EUCLIDEAN, 0});
+    Write(options, "options",
+          {0, defaults.ratio, defaults.max_distance, defaults.mutual ? 1 : 0, CUDASIFT_METRIC_EUCLIDEAN, 0});
   });
 }
 

@@ -12,8 +12,8 @@
 
 namespace cudasift::c {
 
-// The size in the first release that had the struct, which is the least that a caller may give. A struct that
-// is not listed has never grown.
+// The size in the first release that had the struct, which is the least that a caller may give. List each
+// below.
 template <class T>
 inline constexpr size_t kFirstSize = sizeof(T);
 
@@ -32,6 +32,10 @@ CUDASIFT_FIRST_ENDED_WITH(cudasift_guide, threshold);
 CUDASIFT_FIRST_ENDED_WITH(cudasift_match_arrays, device);
 CUDASIFT_FIRST_ENDED_WITH(cudasift_ransac_options, seed);
 CUDASIFT_FIRST_ENDED_WITH(cudasift_geometry_arrays, device);
+CUDASIFT_FIRST_ENDED_WITH(cudasift_search_window, max_disparity);
+CUDASIFT_FIRST_ENDED_WITH(cudasift_camera, parameter_count);
+CUDASIFT_FIRST_ENDED_WITH(cudasift_image_match_options, max_features);
+CUDASIFT_FIRST_ENDED_WITH(cudasift_point_arrays, device);
 #undef CUDASIFT_FIRST_ENDED_WITH
 
 template <class T>

@@ -138,6 +138,7 @@ typedef struct cudasift_image {
   int32_t resized_width;  /* unless both are 0, the device first resizes the pixels and the mask to this, */
   int32_t resized_height; /* and keypoints refer to the resized image */
   float black;            /* the sample value of black, below white */
+  int32_t : 32;
 } cudasift_image;
 
 /* Finds a black and a white for the image that a few outlying pixels cannot move, as WithAutoRange in
@@ -287,7 +288,6 @@ typedef struct cudasift_match_options {
   float max_distance; /* 0 for no limit */
   int32_t mutual;     /* a switch */
   int32_t : 32;
-  int32_t padding;       /* never read */
   int32_t metric;        /* CUDASIFT_METRIC_ */
   int32_t two_way_ratio; /* a switch */
 } cudasift_match_options;
@@ -331,6 +331,7 @@ typedef struct cudasift_search_window {
   float radius;              /* in pixels of b; over 0 */
   float min_disparity;
   float max_disparity;
+  int32_t : 32;
 } cudasift_search_window;
 
 /* Matches each feature within the radius of its predicted position, or along its range of disparities. */

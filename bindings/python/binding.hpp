@@ -73,6 +73,7 @@ void BindCollection(nb::module_& module);
 void BindImageMatching(nb::module_& module);
 void BindGeometry(nb::module_& module, nb::class_<Shared<Matcher>>& matcher);
 void BindCommands(nb::module_& module);
+void BindRay(nb::module_& module);
 void BindMatching(nb::module_& module);
 void BindSimilarity(nb::module_& module);
 void BindOpenCv(nb::module_& module);

@@ -197,6 +197,7 @@ NB_MODULE(_core, module) {
 #ifdef CUDASIFT_WITH_COMMANDS
   BindCommands(module);
 #endif
+  BindRay(module);
   BindOpenCv(module);
   BindRange(module);
 }

@@ -4,22 +4,25 @@
 #include "collection/colmap/stored_pairs.hpp"
 #include "collection/pair_step.hpp"
 #include "collection/photo/video.hpp"
+#include "collection/remote/remote.hpp"
 
 namespace cudasift {
-namespace collection {
-namespace {
 
-void Run(Job& job, const fs::path& file) {
+void collection::RunJob(Job& job, const fs::path& file, const Scheduler* scheduler) {
+  ExtractFrames(job);
+
   // All that can be wrong is found before the database is touched.
   const CollectionOptions& options = job.options;
   const std::vector<Input> inputs = FindPhotos(job);
   std::optional<Database> database;
   if (fs::exists(file)) database.emplace(file);
   if (inputs.empty() && !database) throw SystemError(file, "read", ENOENT);
-  PairStep pairs(job, inputs, database ? database->Images() : std::map<std::string, StoredImage>(),
-                 LocalPairWorkers(options, job.devices));
-  std::unique_ptr<PhotoSource> source = LocalPhotos(
-      job, [&](const Input& input, const Photo& photo) { pairs.Offer(input.name, photo.features); });
+  PairStep pairs(
+      job, inputs, database ? database->Images() : std::map<std::string, StoredImage>(),
+      scheduler != nullptr ? RemotePairWorkers(job, *scheduler) : LocalPairWorkers(options, job.devices));
+  const auto offer = [&](const Input& input, const Photo& photo) { pairs.Offer(input.name, photo.features); };
+  std::unique_ptr<PhotoSource> source =
+      scheduler != nullptr ? RemotePhotos(job, *scheduler, offer) : LocalPhotos(job, offer);
   if (!database) database.emplace(file);
 
   Stopwatch watch;
@@ -32,16 +35,12 @@ void Run(Job& job, const fs::path& file) {
   job.summary.pair_seconds = watch.Lap();
 }
 
-}  // namespace
-}  // namespace collection
-
 CollectionSummary MakeColmapDatabase(const std::filesystem::path& photos,
                                      const std::filesystem::path& database,
                                      const collection::PhotoReader& reader, const CollectionOptions& options,
                                      const CollectionCallbacks& callbacks) {
   collection::Job job(photos, options, reader, callbacks);
-  collection::ExtractFrames(job);
-  collection::Run(job, database);
+  RunJob(job, database, nullptr);
   return job.summary;
 }
 

@@ -88,6 +88,13 @@ std::shared_ptr<FeatureCache::Entry> FeatureCache::Hold(std::int32_t member, boo
   return entries_[member];
 }
 
+void FeatureCache::Close() {
+  entries_.clear();
+  uses_.clear();
+  signatures_.clear();
+  used_ = 0;
+}
+
 void FeatureCache::Insert(std::int32_t member, std::shared_ptr<Entry> entry) {
   const Id id = (*members_)[member].id;
   const StoredCamera camera = database_->ReadCamera(id);

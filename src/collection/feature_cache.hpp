@@ -51,6 +51,9 @@ class FeatureCache {
   // A member stays while it is held. Null if those that are held leave no room, unless `anyway`.
   std::shared_ptr<Entry> Hold(std::int32_t member, bool anyway);
 
+  // Frees all, for the steps that follow.
+  void Close();
+
  private:
   struct Offered {
     Features signature;

@@ -16,6 +16,9 @@ class FileError : public std::runtime_error {
  public:
   FileError(const fs::path& file, const std::string& cause)
       : std::runtime_error(file.string() + ": " + cause) {}
+
+  // The message of one that another process threw.
+  explicit FileError(const std::string& message) : std::runtime_error(message) {}
 };
 
 // "FILE: cannot be ACTION: the system's words for the error".

@@ -8,24 +8,12 @@
 #include "collection/pairs/sequential.hpp"
 #include "collection/pairs/similar.hpp"
 #include "cudasift/error.hpp"
-#include "cudasift/resources.hpp"
 
 namespace cudasift::collection {
 namespace {
 
 double AllPairsOf(std::size_t count) {
   return 0.5 * static_cast<double>(count) * (static_cast<double>(count) - 1);
-}
-
-// From the rates in docs/performance.md, for photos that fill the budget of features.
-double SecondsAPair(const Job& job) {
-  const double products = std::pow(job.options.photos.max_features / 8192.0, 2);
-  double rate = 0;
-  for (const Device& device : job.devices) {
-    const int threads = device.Threads() > 0 ? std::min(device.Threads(), CoreCount()) : CoreCount();
-    rate += device.IsGpu() ? 1 / (50e-6 + 50e-6 * products) : threads / (0.01 + 0.3 * products);
-  }
-  return 1 / rate;
 }
 
 std::string DurationText(double seconds) {
@@ -72,7 +60,8 @@ PairStep::PairStep(Job& job, const std::vector<Input>& inputs,
   all_fit_ =
       names.size() * cache_.BytesOf(job.options.photos.max_features) <= workers_->GetSizes().cache_bytes;
   if (kinds_.exhaustive)
-    WarnOfLongJob((AllPairsOf(names.size()) - AllPairsOf(stored.size())) * SecondsAPair(job), "can");
+    WarnOfLongJob(
+        (AllPairsOf(names.size()) - AllPairsOf(stored.size())) / workers_->GetSizes().pairs_a_second, "can");
 }
 
 void PairStep::WarnOfLongJob(double seconds, const char* verb) {
@@ -122,6 +111,7 @@ void PairStep::Run(Database& database) {
     matching.Run(PlainPairs(members));
   }
   Summarise(members, matching.GetGroups());
+  cache_.Close();
 }
 
 void PairStep::Summarise(const Members& members, Groups& groups) {

@@ -1,6 +1,7 @@
 #include "collection/pair_workers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <limits>
 #include <mutex>
@@ -29,23 +30,26 @@ double UsableBytes(const CollectionOptions& options, Device device) {
 
 PairWorkers::Sizes SizesFor(const CollectionOptions& options, const std::vector<Device>& devices) {
   double usable = std::numeric_limits<double>::max();
-  int lanes = 0;
+  PairWorkers::Sizes sizes;
   bool gpus = true;
   for (const Device& device : devices) {
     const auto sharers = std::count_if(devices.begin(), devices.end(),
                                        [&](const Device& other) { return other.Index() == device.Index(); });
     usable = std::min(usable, UsableBytes(options, device) / static_cast<double>(sharers));
-    lanes += device.IsGpu() ? kMatchersAGpu : 1;
     gpus = gpus && device.IsGpu();
+    sizes.matching_lanes += device.IsGpu() ? kMatchersAGpu : 1;
+    const int cores = device.Threads() > 0 ? std::min(device.Threads(), CoreCount()) : CoreCount();
+    sizes.pairs_a_second += (device.IsGpu() ? 1 : cores) * PairsASecond(options, device.IsGpu());
   }
+  sizes.homes = devices;
+  sizes.screening_lanes = static_cast<int>(devices.size());
+  sizes.cache_bytes = static_cast<std::size_t>(0.75 * usable);
+  sizes.block =
+      std::clamp<std::size_t>(static_cast<std::size_t>(0.25 * usable / kIndexedBytes), 4, kMaxIndexed);
   // Batches are short, so that progress is seen and a cancelled job ends soon.
-  return {devices,
-          static_cast<std::size_t>(0.75 * usable),
-          lanes,
-          static_cast<int>(devices.size()),
-          gpus ? 128U : 16U,
-          gpus ? 128.0 * 8192 * 8192 : 4096.0 * 4096,
-          std::clamp<std::size_t>(static_cast<std::size_t>(0.25 * usable / kIndexedBytes), 4, kMaxIndexed)};
+  sizes.batch_pairs = gpus ? 128 : 16;
+  sizes.batch_products = gpus ? 128.0 * 8192 * 8192 : 4096.0 * 4096;
+  return sizes;
 }
 
 class Local : public PairWorkers {
@@ -90,6 +94,11 @@ class Local : public PairWorkers {
 };
 
 }  // namespace
+
+double PairsASecond(const CollectionOptions& options, bool gpu) {
+  const double products = std::pow(options.photos.max_features / 8192.0, 2);
+  return 1 / (gpu ? 50e-6 + 50e-6 * products : 0.01 + 0.3 * products);
+}
 
 std::unique_ptr<PairWorkers> LocalPairWorkers(const CollectionOptions& options,
                                               const std::vector<Device>& devices) {

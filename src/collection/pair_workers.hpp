@@ -14,13 +14,14 @@ namespace cudasift::collection {
 class PairWorkers {
  public:
   struct Sizes {
-    std::vector<Device> homes;  // Match wants its features on homes[turn % homes.size()]
-    std::size_t cache_bytes;    // of features, on each of those
-    int matching_lanes;         // how many calls at once keep the workers busy
-    int screening_lanes;
-    std::size_t batch_pairs;  // the most for one call of Match
-    double batch_products;    // the same for the products of their numbers of features
-    std::size_t block;        // the most stored images, and the most queries, for one call of Compare
+    std::vector<Device> homes;    // Match wants its features on homes[turn % homes.size()]
+    std::size_t cache_bytes = 0;  // of features, on each of those
+    int matching_lanes = 0;       // how many calls at once keep the workers busy
+    int screening_lanes = 0;
+    std::size_t batch_pairs = 0;  // the most for one call of Match
+    double batch_products = 0;    // the same for the products of their numbers of features
+    std::size_t block = 0;        // the most stored images, and the most queries, for one call of Compare
+    double pairs_a_second = 0;    // a guess
   };
 
   explicit PairWorkers(Sizes sizes) : sizes_(std::move(sizes)) {}
@@ -38,6 +39,9 @@ class PairWorkers {
  private:
   Sizes sizes_;
 };
+
+// Of a GPU or of one core, for photos that fill the budget of features: the rates in docs/performance.md.
+double PairsASecond(const CollectionOptions& options, bool gpu);
 
 // On these devices, within the option --gpu-memory.
 std::unique_ptr<PairWorkers> LocalPairWorkers(const CollectionOptions& options,

@@ -23,9 +23,16 @@ struct Photo {
 // The options of a job's extractors, with the RootSIFT that COLMAP has, whatever the preset.
 Options ExtractorOptions(const CollectionOptions& options);
 
-// Reads, shrinks and extracts one photo, on any thread. Throws FileError if the file is at fault.
+// Reads, shrinks and extracts one photo, on any thread. Throws FileError if the file is at fault. `points`
+// gets the whole keypoints, in the stored raster.
 Photo ExtractPhoto(const CollectionOptions& options, const PhotoReader& reader, const Input& input,
-                   Extractors& extractors, std::size_t turn);
+                   Extractors& extractors, std::size_t turn, std::vector<Keypoint>* points = nullptr);
+
+// Of a keypoint that was found in a copy of its photo, which is so many times smaller.
+KeypointRows::value_type ToRow(const Keypoint& point, float zoom_x, float zoom_y);
+
+// The devices for Extractors. A GPU gets two, so that it works on one photo while another arrives.
+std::vector<Device> TwiceEachGpu(const std::vector<Device>& devices);
 
 class PhotoSource {
  public:
@@ -43,6 +50,10 @@ class PhotoSource {
 
 // Sees each photo early, on the thread that extracted it.
 using PhotoWatcher = std::function<void(const Input&, const Photo&)>;
+
+// Calls `make` with each input and its place, on so many threads. The watcher may be null.
+using PhotoMaker = std::function<Photo(const Input&, std::size_t)>;
+std::unique_ptr<PhotoSource> PhotosFrom(Job& job, int threads, PhotoMaker make, PhotoWatcher watcher);
 
 // Decodes on the job's threads, and extracts on its devices.
 std::unique_ptr<PhotoSource> LocalPhotos(Job& job, PhotoWatcher watcher);

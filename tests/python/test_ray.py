@@ -1,13 +1,16 @@
 """cudasift.ray, on a real cluster of two nodes on loopback."""
 
+import contextlib
 import itertools
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import PIL.Image
 import pytest
+from databases import query, rows
 from scenes import room, save, texture
 
 import cudasift
@@ -30,7 +33,7 @@ def cluster():
     nodes = Cluster()
     for _ in range(2):
         nodes.add_node(
-            num_cpus=2,
+            num_cpus=1,
             num_gpus=0,
             node_ip_address="127.0.0.1",
             include_dashboard=False,
@@ -41,6 +44,83 @@ def cluster():
     yield
     ray.shutdown()
     nodes.shutdown()
+
+
+@pytest.fixture
+def survey(tmp_path):
+    """With focal lengths, a mask and a damaged photo."""
+    exif = PIL.Image.Exif()
+    exif.update({0x110: "Model"})
+    exif.get_ifd(0x8769).update({0xA405: 42})
+    (tmp_path / "photos").mkdir()
+    for view in range(10):
+        PIL.Image.fromarray(room(view / 2)).save(tmp_path / f"photos/{view}.jpg", exif=exif)
+    (tmp_path / "photos/bad.jpg").write_text("damaged")
+    save(tmp_path / "masks/3.jpg.png", np.tri(300, 400, 100, np.uint8))
+    return tmp_path / "photos"
+
+
+def flags_of(options):
+    return [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+
+
+def test_the_program_python_and_ray_give_the_same_rows(run, survey, tmp_path):
+    options = {
+        "max_features": 600,
+        "max_image_size": 333,
+        "masks": tmp_path / "masks",
+        "pairs": "similar",
+        "neighbours": 3,
+    }
+    run("sift_colmap", survey, tmp_path / "program.db", *flags_of(options), "--device", "cpu")
+    cudasift.make_colmap_database(survey, tmp_path / "python.db", **options, device="cpu")
+    totals = {}
+
+    def interrupt(stage, done, total):
+        totals.setdefault(stage, total)
+        if stage == "pairs" and totals.setdefault("interrupted", True):
+            totals["interrupted"] = False
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sift.make_colmap_database(survey, tmp_path / "ray.db", **options, progress=interrupt)
+    summary = sift.make_colmap_database(survey, tmp_path / "ray.db", **options)
+    assert (summary.photos_kept, list(summary.skipped), summary.groups) == (10, ["bad.jpg"], [10])
+    assert totals["comparisons"] > 45  # in blocks, which compare most pairs from both sides
+    assert 15 <= summary.pairs_verified < 30
+    assert rows(tmp_path / "program.db") == rows(tmp_path / "python.db") == rows(tmp_path / "ray.db")
+
+
+def test_the_three_steps_give_the_programs_rows_too(run, survey, tmp_path):
+    options = {"max_features": 600, "max_image_size": 333, "masks": tmp_path / "masks"}
+    run("sift_colmap", survey, tmp_path / "program.db", *flags_of(options), "--device", "cpu", "--ratio", 0.7)
+    names = [file.name for file in survey.iterdir()]
+    sift.extract_images(survey, names, tmp_path / "features", **options)
+    sift.match_pairs(tmp_path / "features", itertools.combinations(names, 2), tmp_path / "matches", ratio=0.7)
+    sift.to_colmap(survey, tmp_path / "features", tmp_path / "matches", tmp_path / "steps.db")
+    assert rows(tmp_path / "steps.db") == rows(tmp_path / "program.db")
+    stored = np.frombuffer(rows(tmp_path / "program.db")["keypoints"][0][3], np.float32).reshape(-1, 6)
+    assert dict(sift.read_features(tmp_path / "features"))["0.jpg"].xy == pytest.approx(
+        stored[:, :2] - 0.5, abs=1e-3
+    )
+
+
+def test_it_runs_while_every_cpu_is_held_and_l2_descriptors_become_root_sift(survey, tmp_path):
+    holder = ray.remote(num_cpus=1)(type("Holder", (), {"ready": lambda self: True}))
+    holders = [holder.remote() for _ in range(2)]
+    assert ray.get([one.ready.remote() for one in holders]) == [True, True]
+    sift.extract_images(survey, ["0.jpg"], tmp_path / "features", "standard", norm="l2")
+    sift.match_pairs(tmp_path / "features", [], tmp_path / "matches")
+    sift.to_colmap(survey, tmp_path / "features", tmp_path / "matches", tmp_path / "steps.db")
+    cudasift.make_colmap_database(survey, tmp_path / "root.db", preset="standard", pairs="none", device="cpu")
+    converted, root = (
+        np.frombuffer(
+            query(tmp_path / name, "SELECT data FROM descriptors ORDER BY image_id")[0][0], np.uint8
+        )
+        * 1.0
+        for name in ("steps.db", "root.db")
+    )
+    assert np.abs(converted - root).mean() < 2
 
 
 def test_the_result_equals_one_process_and_colmap_maps_it(tmp_path):
@@ -54,10 +134,20 @@ def test_the_result_equals_one_process_and_colmap_maps_it(tmp_path):
     sift.match_pairs(tmp_path / "features", itertools.combinations(names, 2), tmp_path / "matches")
 
     alone = {name: cudasift.extract(image, device="cpu") for name, image in images.items()}
-    rows = parquet.read_table(tmp_path / "matches").to_pylist()
-    assert len(rows) == 45
-    for row in rows:
-        assert row["pairs"] == cudasift.match(alone[row["a"]], alone[row["b"]], max_distance=0.6858).tobytes()
+    found = parquet.read_table(tmp_path / "matches").to_pylist()
+    assert len(found) == 45
+    for row in found:
+        a, b = alone[row["a"]], alone[row["b"]]
+        pairs = (
+            cudasift.Matcher(device="cpu")
+            .match(a, b, max_distance=0.7, metric="angle", two_way_ratio=True)
+            .pairs
+        )
+        assert row["pairs"] == pairs.tobytes()
+        inliers = pairs[np.frombuffer(row["inliers"], bool)]
+        lines = np.c_[a.xy[inliers[:, 0]], np.ones(len(inliers))] @ np.reshape(row["fundamental"], (3, 3)).T
+        distances = (lines[:, :2] * b.xy[inliers[:, 1]]).sum(1) + lines[:, 2]
+        assert np.median(np.abs(distances) / np.hypot(*lines[:, :2].T)) < 0.3
 
     sift.to_colmap(
         tmp_path / "photos",
@@ -128,34 +218,27 @@ def test_folders_of_format_1_open_and_others_are_refused(tmp_path):
 
 
 def test_a_worker_that_is_killed_midway_changes_nothing(tmp_path):
-    """One photo is a pipe at first, so the worker that reaches it waits there to be killed."""
     import psutil
 
-    images = {f"{view:02}.png": room(view / 5) for view in range(24)}
+    images = {f"{view:02}.png": room(view / 20) for view in range(96)}
     for name, image in images.items():
         save(tmp_path / name, image)
-    trap = tmp_path / "19.png"
-    trap.rename(tmp_path / "real")
-    os.mkfifo(trap)
 
-    def kill_the_reader():
-        with trap.open("wb"):
-            assert not list((tmp_path / "features").glob("*.parquet"))
-            (tmp_path / "real").rename(trap)
-            workers = [
-                child
-                for child in psutil.Process().children(recursive=True)
-                if "ExtractActor" in " ".join(child.cmdline())
-            ]
-            for worker in workers:
-                worker.send_signal(signal.SIGKILL)
-            psutil.wait_procs(workers, timeout=10)
-        return len(workers)
+    def kill_the_workers():
+        while not list(tmp_path.glob("features/.*/*.parquet")):
+            time.sleep(0.005)
+        for worker in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if "ExtractActor" in " ".join(worker.cmdline()):
+                    worker.send_signal(signal.SIGKILL)
+                    written = len(list(tmp_path.glob("features/.*/*.parquet")))
+        assert not list(tmp_path.glob("features/*.parquet"))
+        return written
 
     with ThreadPoolExecutor(1) as pool:
-        killed = pool.submit(kill_the_reader)
+        killed = pool.submit(kill_the_workers)
         assert sift.extract_images(tmp_path, images, tmp_path / "features", "fast") == {}
-        assert killed.result() > 0
+        assert 0 < killed.result() < 12
     found = sorted(sift.read_features(tmp_path / "features"), key=lambda item: item[0])
     assert [name for name, _ in found] == list(images)
     for name, features in found:

@@ -51,7 +51,7 @@ class Listener:
 
     def __init__(self, progress: Progress | None) -> None:
         self._progress = progress
-        self._skipped: dict[str, str] = {}
+        self.skipped: dict[str, str] = {}
         self._notes: list[str] = []
 
     def progress(self, stage: str, done: int, total: int) -> None:
@@ -59,15 +59,19 @@ class Listener:
             self._progress(stage, done, total)
 
     def skip(self, name: str, message: str) -> None:
-        self._skipped[name] = message
+        self.skipped[name] = message
         _log.warning("Skipped %s", message)
 
     def note(self, line: str) -> None:
         self._notes.append(line)
         _log.warning("%s", line)
 
-    def summary(self, fields: dict[str, Any]) -> CollectionSummary:
-        return CollectionSummary(**fields, skipped=self._skipped, notes=self._notes)
+    def summary(self, image_dir: PathLike, fields: dict[str, Any]) -> CollectionSummary:
+        summary = CollectionSummary(**fields, skipped=self.skipped, notes=self._notes)
+        stored = summary.photos_added + summary.photos_kept + summary.photos_redone + len(summary.featureless)
+        if stored == 0 and self.skipped:
+            raise OSError(f"{image_dir}: holds no image that can be used")
+        return summary
 
 
 def make_colmap_database(
@@ -86,4 +90,4 @@ def make_colmap_database(
         devices = device if isinstance(device, list | tuple) else [device]
         options["device"] = [_devices.pinned(one) for one in devices]
     listener = Listener(progress)
-    return listener.summary(_core.make_colmap_database(image_dir, database, options, listener))
+    return listener.summary(image_dir, _core.make_colmap_database(image_dir, database, options, listener))

@@ -103,6 +103,24 @@ def test_cpp_builds_through_fetch_content_and_a_static_library_installs(tmp_path
     build_project(tmp_path / "found", f"-DCMAKE_PREFIX_PATH={tmp_path / 'static'}")
 
 
+def test_the_collection_library_makes_a_database(prefix, tmp_path):
+    for name, view in zip(("a.jpg", "b.png"), VIEWS, strict=True):
+        save(tmp_path / "photos" / name, view)
+    example = re.search("```cpp\n(.*?)```", (ROOT / "docs/collections.md").read_text(), re.DOTALL)[1]
+    include, lines = example.split("\n", 1)
+    (tmp_path / "main.cpp").write_text(
+        f"{include}\nint main() {{\n{lines}return summary.pairs_verified != 1; }}\n"
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\nfind_package(cudasift REQUIRED)\n"
+        "add_executable(main main.cpp)\ntarget_link_libraries(main cudasift::collection)\n"
+    )
+    call("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "--build", tmp_path / "build")
+    done = subprocess.run([tmp_path / "build/main"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
 def test_the_programs_and_only_the_public_headers_are_installed(prefix):
     for program in ("sift_match", "sift_extract", "sift_colmap", "split_image"):
         assert re.match(r"\d+\.\d+\.\d+", call(prefix / "bin" / program, "--version"))

@@ -16,8 +16,8 @@ namespace {
 constexpr int kMatchersAGpu = 4;
 
 constexpr double kHostCache = 512e6;
-constexpr double kFixedGpuBytes = 2e9;      // CUDA's context, and the scratch of extractors and matchers
-constexpr double kIndexedBytes = 3 * 70e3;  // a stored signature, a query, and room for the index to grow
+constexpr double kFixedGpuBytes = 2e9;  // CUDA's context, and the scratch of extractors and matchers
+constexpr double kIndexedBytes = 75e3;  // a signature, with its share of the block for queries
 
 // What is left of the job's share of a device for features and signatures.
 double UsableBytes(const CollectionOptions& options, Device device) {

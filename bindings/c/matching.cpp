@@ -99,6 +99,15 @@ cudasift_status cudasift_match_knn(cudasift_matcher* matcher, const cudasift_fea
   });
 }
 
+cudasift_status cudasift_match_by_consensus(cudasift_matcher* matcher, const cudasift_features* a,
+                                            const cudasift_features* b, int32_t growth_rounds,
+                                            cudasift_matches** matches) {
+  return Create(matches, [&] {
+    return Require(matcher, "matcher")
+        .value.MatchByConsensus(Require(a, "a").value, Require(b, "b").value, {growth_rounds});
+  });
+}
+
 cudasift_status cudasift_matches_on_host(const cudasift_matches* matches, cudasift_match_arrays* arrays) {
   return Guarded([&] {
     const Matches& value = Require(matches, "matches").value;

@@ -23,6 +23,10 @@ void BindMatching(nb::module_& module) {
               const MatchOptions& options) {
              return With(self, [&](Matcher& m) { return m.Match(pairs, options); });
            })
+      .def("match_by_consensus",
+           [](Self& self, const Features& a, const Features& b, int growth_rounds) {
+             return With(self, [&](Matcher& m) { return m.MatchByConsensus(a, b, {growth_rounds}); });
+           })
       .def("match_guided",
            [](Self& self, const Features& a, const Features& b, int model, const Matrix3& matrix,
               float threshold, const MatchOptions& options) {

@@ -198,6 +198,7 @@ NB_MODULE(_core, module) {
   BindCommands(module);
 #endif
   BindRay(module);
+  BindImageMatching(module);
   BindOpenCv(module);
   BindRange(module);
 }

@@ -1,5 +1,7 @@
 """SIFT features on the GPU: extraction, matching and geometric verification.
 
+    found = cudasift.match_images(image_a, image_b)  # found.a_xy, found.b_xy
+
     a = cudasift.extract(image_a)
     b = cudasift.extract(image_b)
     pairs = cudasift.match(a, b)
@@ -18,6 +20,7 @@ from ._drawing import draw_matches
 from ._extractor import Extractor, extract_split
 from ._features import Features
 from ._image import Image
+from ._image_matcher import ImageMatcher, PointMatches, match_images
 from ._matcher import Matcher
 from ._options import Options
 from ._range import auto_range
@@ -42,9 +45,11 @@ __all__ = [
     "Features",
     "Geometry",
     "Image",
+    "ImageMatcher",
     "Matcher",
     "Matches",
     "Options",
+    "PointMatches",
     "SimilarityIndex",
     "auto_range",
     "draw_matches",
@@ -59,6 +64,7 @@ __all__ = [
     "hloc",
     "make_colmap_database",
     "match",
+    "match_images",
     "opencv",
     "query_device",
     "signature",

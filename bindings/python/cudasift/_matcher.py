@@ -84,6 +84,12 @@ class Matcher(Verifier):
             cores, lambda pair: (pair[0].size() + 64) * (pair[1].size() + 64), _CPU_COMPARISONS
         )
 
+    def match_by_consensus(self, a: Features, b: Features, *, growth_rounds: int = 2) -> Matches:
+        """For hard pairs: the nearest neighbours that move as the matches around them do, and more where
+        those predict them. The features need their scales and angles."""
+        rounds = _checks.integer("growth_rounds", growth_rounds)
+        return Matches(self._core.match_by_consensus(*_cores(a, b), rounds), a, b)
+
     def match_guided(
         self,
         a: Features,

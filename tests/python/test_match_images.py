@@ -1,0 +1,72 @@
+"""match_images, and its steps."""
+
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+from scenes import VIEW, corner_error, texture, warp
+
+import cudasift
+
+A = texture(240, 180)
+B = warp(A)
+
+
+def errors(a_xy, b_xy):
+    return np.linalg.norm(cv2.perspectiveTransform(a_xy[None].astype(float), VIEW)[0] - b_xy, axis=1)
+
+
+@pytest.mark.parametrize(("effort", "median"), [("fast", 0.3), ("thorough", 0.08), ("extreme", 0.08)])
+def test_each_effort_gives_points(device, effort, median):
+    found = cudasift.match_images(A, B, effort=effort, max_features=400, device=device)
+    assert found.a_xy.shape == found.b_xy.shape == (len(found), 2)
+    assert len(found) > 100
+    assert np.median(errors(found.a_xy, found.b_xy)) < median
+    assert 0.7 < found.scores.min() <= found.scores.max() <= 1
+    assert found.matrix is None
+
+
+def test_a_model_leaves_its_inliers_and_survives_pickling(device):
+    found = cudasift.match_images(A, B, max_features=400, model="homography", device=device)
+    loaded = pickle.loads(pickle.dumps(found))
+    assert corner_error(loaded.matrix, width=240, height=180) < 0.2
+    assert len(loaded) == len(found) > 100
+    assert loaded.b_xy.tobytes() == found.b_xy.tobytes()
+    nothing = cudasift.match_images(
+        A, texture(240, 180, 2), max_features=400, model="fundamental", device=device
+    )
+    assert (nothing.matrix, nothing.a_xy.shape) == (None, (0, 2))
+
+
+def test_the_steps_work_on_their_own(device):
+    matcher = cudasift.ImageMatcher(device=device)
+    a, b = (matcher.extract_tilted(image, max_features=200) for image in (A, B))
+    assert len(a) > 400
+    matches = cudasift.Matcher(device=device).match_by_consensus(a, b)
+    aligned = matcher.align(A, B, a, b, matches)
+    assert np.array_equal(aligned.a_xy, a.xy[matches.pairs[:, 0]])
+    before = errors(aligned.a_xy, b.xy[matches.pairs[:, 1]])
+    assert np.median(errors(aligned.a_xy, aligned.b_xy)) < np.median(before) / 2
+    assert len(matcher.align(A, B, a, b, [])) == 0
+
+
+def test_wrong_arguments_are_named():
+    with pytest.raises(ValueError, match="effort must be one of fast, thorough, extreme"):
+        cudasift.match_images(A, B, "hard")
+    with pytest.raises(ValueError, match="model must be"):
+        cudasift.match_images(A, B, model="plane")
+    with pytest.raises(TypeError, match="array of numbers"):
+        cudasift.match_images("a.jpg", "b.jpg")
+    few = cudasift.extract(A, 10)
+    with pytest.raises(ValueError, match="not between"):
+        cudasift.ImageMatcher().align(A, A, few, few, [[0, 10]])
+    with pytest.warns(UserWarning, match="auto_range"):
+        cudasift.match_images(A.astype(np.uint16), B, "fast")
+
+
+def test_tensors_stay_on_their_gpu(gpu):
+    torch = pytest.importorskip("torch")
+    found = cudasift.match_images(torch.from_numpy(A).cuda(), torch.from_numpy(B).cuda())
+    assert found.b_xy.is_cuda
+    assert np.array_equal(found.b_xy.cpu().numpy(), cudasift.match_images(A, B, device=gpu).b_xy)

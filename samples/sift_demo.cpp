@@ -44,11 +44,12 @@ int Run(const std::string& photo, cudasift::Device device, const std::string& ou
 
   cudasift::Extractor extractor({}, device);
   cudasift::Matcher matcher(device);
-  PairReport report;
-  report.a = extractor.Extract(a.view);
-  report.b = extractor.Extract(b.view);
-  report.matches = matcher.Match(report.a, report.b);
-  report.geometry = matcher.Verify(report.matches, cudasift::Model::kHomography);
+  const cudasift::Features in_a = extractor.Extract(a.view);
+  const cudasift::Features in_b = extractor.Extract(b.view);
+  const cudasift::Matches matches = matcher.Match(in_a, in_b);
+  PairReport report{device};
+  report.geometry = matcher.Verify(matches, cudasift::Model::kHomography);
+  report.SetMatches(in_a, in_b, matches);
 
   report.Print();
   const std::optional<Matrix3> found = report.geometry.Matrix();

@@ -137,6 +137,9 @@ nb::dict SummaryOf(const CollectionSummary& summary) {
   fields["screening_seconds"] = summary.screening_seconds;
   fields["groups"] = summary.groups;
   fields["unmatched"] = NamesOf(summary.unmatched);
+  fields["photos_refined"] = summary.photos_refined;
+  fields["keypoints_moved"] = summary.keypoints_moved;
+  fields["refine_seconds"] = summary.refine_seconds;
   return fields;
 }
 

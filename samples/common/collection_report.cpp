@@ -71,6 +71,10 @@ void PrintSummary(const cudasift::CollectionSummary& summary) {
   std::printf("pairs: %zu matched in %.1f s, %zu of them verified, %zu there already%s\n",
               summary.pairs_added, summary.pair_seconds, summary.pairs_verified, summary.pairs_kept,
               if_any(summary.pairs_reverified, "verified again").c_str());
+  if (summary.photos_refined > 0) {
+    std::printf("refined: %zu keypoints moved in %zu photos in %.1f s\n", summary.keypoints_moved,
+                summary.photos_refined, summary.refine_seconds);
+  }
   PrintGroups(summary);
 }
 

@@ -1,32 +1,58 @@
 #include "common/pair_report.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
 namespace samples {
 namespace {
 
-const char* NameOf(cudasift::Model model) {
-  return model == cudasift::Model::kHomography ? "homography" : "fundamental";
-}
+const char* NameOf(cudasift::Model model) { return ModelNames().at(static_cast<std::size_t>(model)).c_str(); }
 
 }  // namespace
+
+const std::vector<std::string>& ModelNames() {
+  static const std::vector<std::string> names = {"homography", "fundamental", "similarity", "affine"};
+  return names;
+}
+
+cudasift::Model ModelNamed(const std::string& name) {
+  const std::vector<std::string>& names = ModelNames();
+  return static_cast<cudasift::Model>(std::find(names.begin(), names.end(), name) - names.begin());
+}
+
+void PairReport::SetMatches(const cudasift::Features& a, const cudasift::Features& b,
+                            const cudasift::Matches& found) {
+  features = {a.Size(), b.Size()};
+  for (int i = 0; i < found.Size(); ++i) {
+    const cudasift::Keypoint& from = a.Keypoints()[found.Pairs()[i].a];
+    const cudasift::Keypoint& to = b.Keypoints()[found.Pairs()[i].b];
+    matches.push_back({from.x, from.y, to.x, to.y});
+  }
+}
 
 std::vector<Link> PairReport::Inliers() const {
   std::vector<Link> links;
   for (int i = 0; i < geometry.Size(); ++i) {
-    if (geometry.Inliers()[i] == 0) continue;
-    const cudasift::Keypoint& from = a.Keypoints()[matches.Pairs()[i].a];
-    const cudasift::Keypoint& to = b.Keypoints()[matches.Pairs()[i].b];
-    links.push_back({from.x, from.y, to.x, to.y});
+    if (geometry.Inliers()[i] != 0) links.push_back(matches[i]);
   }
   return links;
 }
 
+std::string PairReport::MatchesText() const {
+  std::string text;
+  for (const auto& [a_x, a_y, b_x, b_y] : matches) {
+    char line[80];
+    std::snprintf(line, sizeof line, "%.4f %.4f %.4f %.4f\n", a_x, a_y, b_x, b_y);
+    text += line;
+  }
+  return text;
+}
+
 void PairReport::Print() const {
-  std::printf("device       %s\n", cudasift::QueryDevice(a.GetDevice()).name.c_str());
-  std::printf("features     %d and %d\n", a.Size(), b.Size());
-  std::printf("matches      %d\n", matches.Size());
+  std::printf("device       %s\n", cudasift::QueryDevice(device).name.c_str());
+  if (features) std::printf("features     %d and %d\n", features->at(0), features->at(1));
+  std::printf("matches      %zu\n", matches.size());
   std::printf("inliers      %d\n", geometry.InlierCount());
   if (const auto matrix = geometry.Matrix()) {
     for (int row = 0; row < 3; ++row) {
@@ -43,9 +69,9 @@ void PairReport::Print() const {
 
 void PairReport::PrintJson() const {
   nlohmann::ordered_json json;
-  json["device"] = cudasift::QueryDevice(a.GetDevice()).name;
-  json["features"] = {a.Size(), b.Size()};
-  json["matches"] = matches.Size();
+  json["device"] = cudasift::QueryDevice(device).name;
+  if (features) json["features"] = *features;
+  json["matches"] = matches.size();
   json["inliers"] = geometry.InlierCount();
   json["model_type"] = NameOf(model);
   json["model"] = nullptr;

@@ -1,6 +1,8 @@
 // The result of matching two images, for people and for programs.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,15 +12,22 @@
 
 namespace samples {
 
+// In the order of cudasift::Model.
+const std::vector<std::string>& ModelNames();
+cudasift::Model ModelNamed(const std::string& name);
+
 struct PairReport {
+  cudasift::Device device;
   cudasift::Model model = cudasift::Model::kHomography;
-  cudasift::Features a;
-  cudasift::Features b;
-  cudasift::Matches matches;
-  cudasift::Geometry geometry;
-  std::vector<std::pair<std::string, double>> stage_seconds;
+  std::optional<std::array<int, 2>> features = {};  // their counts, unless the image matcher found them
+  std::vector<Link> matches = {};
+  cudasift::Geometry geometry = {};
+  std::vector<std::pair<std::string, double>> stage_seconds = {};
+
+  void SetMatches(const cudasift::Features& a, const cudasift::Features& b, const cudasift::Matches& found);
 
   [[nodiscard]] std::vector<Link> Inliers() const;
+  [[nodiscard]] std::string MatchesText() const;
   void Print() const;
   void PrintJson() const;
 };

@@ -4,6 +4,7 @@
 #include "collection/colmap/stored_pairs.hpp"
 #include "collection/pair_step.hpp"
 #include "collection/photo/video.hpp"
+#include "collection/refine/refine.hpp"
 #include "collection/remote/remote.hpp"
 
 namespace cudasift {
@@ -33,6 +34,8 @@ void collection::RunJob(Job& job, const fs::path& file, const Scheduler* schedul
   ReviewPairs(job, *database);
   pairs.Run(*database);
   job.summary.pair_seconds = watch.Lap();
+
+  if (options.refine) RefineTracks(job, inputs, *database);
 }
 
 CollectionSummary MakeColmapDatabase(const std::filesystem::path& photos,

@@ -71,6 +71,8 @@ void ListMatchOptions(CollectionOptions& options, OptionVisitor& list) {
   list.Add("--max-error", options.max_error, 0.01F, 1000, "Of an inlier, in pixels");
   list.Add("--min-inliers", options.min_inliers, 8, kMaxFeatures, "Of a verified pair");
   list.Add("--guided", options.guided, "Match again along each verified geometry");
+  list.Add("--effort", options.effort, {"fast", "thorough"},
+           "thorough matches by consensus, not by ratio and distance");
 }
 
 void ListOptions(CollectionOptions& options, OptionVisitor& list) {
@@ -107,6 +109,7 @@ void ListOptions(CollectionOptions& options, OptionVisitor& list) {
   list.Add("--max-gps-distance", options.max_gps_distance, 0, 1e8F, "In metres, for gps; 0 for no limit");
 
   ListMatchOptions(options, list);
+  list.Add("--refine", options.refine, "Align the keypoints of each track, after matching");
 
   // Where the work runs.
   list.Add("--device", options.device, "auto, cpu, all (GPUs), or a list such as 0,1");

@@ -38,6 +38,9 @@ class CollectionSummary:
     groups: list[int]
     """The sizes of the groups that the verified pairs connect, the largest first."""
     unmatched: list[str]
+    photos_refined: int
+    keypoints_moved: int
+    refine_seconds: float
     """The photos that are in no group."""
     notes: list[str]
     """What the program would print, such as what was guessed."""

@@ -12,6 +12,7 @@ std::vector<Case> ClassicCases();
 std::vector<Case> MatchingCases();
 std::vector<Case> SearchCases();
 std::vector<Case> GeometryCases();
+std::vector<Case> ImageMatchingCases();
 
 // Decodes, extracts and matches so many photos, as sift_colmap does.
 std::vector<Case> ColmapCases(int photos);

@@ -20,6 +20,8 @@ add_executable(sift_tests ${sources})
 target_link_libraries(sift_tests PRIVATE test_support)
 add_test(NAME cpu COMMAND sift_tests ~[gpu]~[large]~[slow])
 add_test(NAME cpu_large COMMAND sift_tests [large]~[gpu],[slow]) # too slow under sanitizers
+add_test(NAME cpu_without_vnni COMMAND sift_tests [matching]~[gpu]~[large])
+set_property(TEST cpu_without_vnni PROPERTY ENVIRONMENT CUDASIFT_NO_VNNI=1)
 add_gpu_test(gpu sift_tests)
 add_gpu_test(gpu_small_tiles sift_tests ~[large])
 set_property(TEST gpu_small_tiles APPEND PROPERTY ENVIRONMENT CUDASIFT_SMALL_TILES=1)

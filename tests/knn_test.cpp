@@ -9,7 +9,7 @@
 using namespace cudasift;
 using namespace support;
 
-TEST_CASE("The k nearest are those of a stable sort, at every awkward size", "[quick]") {
+TEST_CASE("The k nearest are those of a stable sort, at every awkward size", "[quick][matching]") {
   Matcher matcher(TestDevice());
   Random random(1);
   for (const int columns : {0, 1, 2, 5, 127, 128, 129, 2100}) {
@@ -38,7 +38,7 @@ TEST_CASE("The k nearest are those of a stable sort, at every awkward size", "[q
   }
 }
 
-TEST_CASE("The k nearest reach to the largest distance") {
+TEST_CASE("The k nearest reach to the largest distance", "[matching]") {
   Set set(3);
   set[0].fill(255);
   set[2].fill(255);

@@ -28,7 +28,8 @@ std::vector<std::uint8_t> BytesAt(const void* memory, int size) {
 
 }  // namespace
 
-TEST_CASE("Sets of every awkward size match as by brute force, with the true match last", "[quick]") {
+TEST_CASE("Sets of every awkward size match as by brute force, with the true match last",
+          "[quick][matching]") {
   Matcher matcher(TestDevice());
   Random random(1);
   for (const int rows : {0, 1, 2, 31, 32, 33, 127, 129}) {
@@ -68,7 +69,12 @@ TEST_CASE("Nothing is written behind the last match") {
   const std::vector<std::uint8_t> before = BytesAt(memory, kGuarded * row_bytes);
 
   matches = {};
-  matches = matcher.Match(Upload(RandomSet(rows, random)), Upload(RandomSet(columns, random)), {0, 0, false});
+  const Features a = Upload(RandomSet(rows, random));
+  const Features b = Upload(RandomSet(columns, random));
+  const int call = GENERATE(0, 1, 2);
+  if (call == 0) matches = matcher.Match(a, b, {0, 0, false});
+  if (call == 1) matches = matcher.MatchNear(a, b, {1}, {0, 9, false});
+  if (call == 2) matches = matcher.MatchKnn(a, b, 1);
   REQUIRE(matches.Size() == rows);
   REQUIRE(arrays(matches)[array] == memory);
   const std::vector<std::uint8_t> after = BytesAt(memory, kGuarded * row_bytes);
@@ -92,6 +98,22 @@ TEST_CASE("The runner-up is never lost, and a tie fails the ratio test") {
   CHECK(PairsOf(matcher.Match(Upload(b), Upload(a), {0})) == Pairs{{std::min(best, second), 0}});
 }
 
+TEST_CASE("A runner-up beside the best counts, whatever came before them") {
+  Matcher matcher(TestDevice());
+  Random random(11);
+  const Set a = RandomSet(1, random);
+  Set b = RandomSet(128, random);
+  b[64] = Nudged(a[0], 64);
+  for (const int earlier : {65, 99, 100, 101, 128}) {
+    for (const int beside : {64, 99, 101}) {
+      CAPTURE(earlier, beside);
+      b[0] = Nudged(a[0], earlier);
+      b[65] = Nudged(a[0], beside);
+      CHECK(PairsOf(matcher.Match(Upload(a), Upload(b))) == BruteForce(a, b, {}));
+    }
+  }
+}
+
 TEST_CASE("Random sets full of ties match as by brute force") {
   Matcher matcher(TestDevice());
   for (int seed = 0; seed < 20; ++seed) {
@@ -110,7 +132,7 @@ TEST_CASE("Random sets full of ties match as by brute force") {
   }
 }
 
-TEST_CASE("The largest distance does not overflow") {
+TEST_CASE("The largest distance does not overflow", "[matching]") {
   Set a(1);
   Set b(2);
   a[0].fill(255);
@@ -136,7 +158,7 @@ TEST_CASE("The ratio test both ways drops a match whose target has a rival") {
   }
 }
 
-TEST_CASE("COLMAP's rule goes by the angle, both ways", "[quick]") {
+TEST_CASE("COLMAP's rule goes by the angle, both ways", "[quick][matching]") {
   Random random(9);
   const Set scene = RandomSet(300, random, 70);
   const Set a = NoisyCopies(scene, 400, random);
@@ -153,7 +175,7 @@ TEST_CASE("COLMAP's rule goes by the angle, both ways", "[quick]") {
   CHECK(Matcher(TestDevice()).Match(Upload(Set(1)), Upload(a), {0, 0, false, Metric::kAngle}).Size() == 0);
 }
 
-TEST_CASE("Many pairs in one call match as by brute force", "[quick]") {
+TEST_CASE("Many pairs in one call match as by brute force", "[quick][matching]") {
   Random random(4);
   const Set scene = RandomSet(200, random, 70);
   std::vector<Set> sets;
@@ -175,6 +197,35 @@ TEST_CASE("Many pairs in one call match as by brute force", "[quick]") {
     REQUIRE(PairsOf(all[i]) == (i < kinds ? BruteForce(sets[i % sets.size()], sets[i / sets.size()], options)
                                           : PairsOf(all[i - kinds])));
   }
+}
+
+// One matcher makes all calls, since they share its scratch memory.
+TEST_CASE("Sets of many tiles match as on the CPU, in every way", "[gpu]") {
+  Matcher gpu(TestDevice());
+  Matcher cpu(Device::Cpu());
+  Random random(12);
+  const Set scene = GENERATE(true, false) ? RandomSet(9000, random, 70) : RandomSet(50, random, 70);
+  std::vector<Keypoint> points(9000);
+  for (Keypoint& point : points) point = {random.Real(0, 900), random.Real(0, 500)};
+  const Features a = Upload(NoisyCopies(scene, 9000, random), points.data());
+  const Features b = Upload(NoisyCopies(scene, 7001, random), points.data() + 1000);
+  const auto agree = [&](const std::function<Matches(Matcher&)>& call) {
+    const Matches theirs = call(cpu);
+    const Matches ours = call(gpu);
+    return ours.Size() > 0 && PairsOf(ours) == PairsOf(theirs) &&
+           std::equal(ours.Distances(), ours.Distances() + ours.Size(), theirs.Distances());
+  };
+  for (const MatchOptions& options :
+       {MatchOptions{}, kColmap, MatchOptions{0}, MatchOptions{0.95F, 0, true, Metric::kEuclidean, true}}) {
+    CHECK(agree([&](Matcher& matcher) { return matcher.Match(a, b, options); }));
+    CHECK(agree([&](Matcher& matcher) { return matcher.MatchNear(a, b, {30}, options); }));
+    CHECK(agree([&](Matcher& matcher) { return matcher.Match({{b, a}, {a, b}}, options)[1]; }));
+    CHECK(agree([&](Matcher& matcher) {
+      return matcher.MatchGuided(a, b, {Model::kFundamental, {0, 1, -200, -1, 0, 300, 200, -300, 0}},
+                                 options);
+    }));
+  }
+  CHECK(agree([&](Matcher& matcher) { return matcher.MatchKnn(a, b, 5); }));
 }
 
 // What a call leaves in the scratch memory must never count for a later one.

@@ -56,7 +56,7 @@ SimilarityIndex IndexOf(const std::vector<Set>& sets) {
 
 }  // namespace
 
-TEST_CASE("Signatures of every awkward size score as defined", "[quick]") {
+TEST_CASE("Signatures of every awkward size score as defined", "[quick][matching]") {
   Random random(1);
   const Set scene = RandomSet(400, random, 80);
   std::vector<Set> sets;
@@ -79,8 +79,8 @@ TEST_CASE("Stored images, new ones and queries find the same, across the blocks"
   for (Set& set : sets) set = NoisyCopies(scene, random.Int(0, 8), random);
   SimilarityIndex index = IndexOf(sets);
   REQUIRE(index.Size() == kImages);
-  std::vector<Features> images;
-  for (const Set& set : sets) images.push_back(Upload(set));
+  std::vector<Features> images(kImages);
+  for (int i = 0; i < kImages; ++i) images[i] = Upload(sets[i]);
 
   std::vector<double> shares;
   const auto lists = index.MostSimilar(4, 0, [&](double share) { shares.push_back(share); });

@@ -112,9 +112,9 @@ __global__ void __launch_bounds__(kBlockRows) ChooseRows(const __grid_constant__
   __syncthreads();
   const bool last =
       __syncthreads_or(threadIdx.x == 0 && Finish(*choice.counters, choice.out.summary, blocks, count));
-  if (!last || choice.nearest_rows == nullptr) return;
-  for (int i = static_cast<int>(threadIdx.x); i < choice.backward.capacity; i += kBlockRows)
-    choice.nearest_rows[i] = UINT64_MAX;
+  if (!last) return;
+  for (int i = static_cast<int>(threadIdx.x); i < choice.blank_count; i += kBlockRows)
+    choice.blank[i] = UINT64_MAX;
 }
 
 struct AppendJob {

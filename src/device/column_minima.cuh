@@ -20,9 +20,8 @@ __device__ __forceinline__ unsigned SlotOf(unsigned column) {
 
 // For a scan that needs only the rows' neighbours.
 struct NoColumnMinima {
-  __device__ __forceinline__ void Start(int /*row_term*/) {}
   template <int kCount>
-  __device__ __forceinline__ void Take(int /*row*/, const int (&/*keys*/)[kCount]) {}
+  __device__ __forceinline__ void Take(int /*row*/, unsigned /*row_key*/, const int (&/*keys*/)[kCount]) {}
   __device__ __forceinline__ void Fold(int /*tile*/, int /*first*/, int /*columns*/) {}
   __device__ __forceinline__ void Publish(int /*tile*/) {}
 };
@@ -41,18 +40,12 @@ class ColumnMinima {
     shared.least[threadIdx.x / kTileColumns][threadIdx.x % kTileColumns] = UINT32_MAX;
   }
 
-  __device__ __forceinline__ void Start(int row_term) {
-#pragma unroll
-    for (int i = 0; i < kQuad; ++i)
-      row_keys_[i] = __shfl_sync(kAllLanes, (row_term << kPlaceBits) + threadIdx.x, i, kQuad);
-  }
-
   // The keys of the quad's row `row`, which goes from 0 to 3, for this lane's columns.
   template <int kCount>
-  __device__ __forceinline__ void Take(int row, const int (&keys)[kCount]) {
+  __device__ __forceinline__ void Take(int row, unsigned row_key, const int (&keys)[kCount]) {
 #pragma unroll
     for (int j = 0; j < kCount; ++j)
-      least_[j] = row == 0 ? keys[j] + row_keys_[0] : __viaddmin_u32(keys[j], row_keys_[row], least_[j]);
+      least_[j] = row == 0 ? keys[j] + row_key : __viaddmin_u32(keys[j], row_key, least_[j]);
   }
 
   // After the four rows have taken so many columns from `first` on.
@@ -94,7 +87,6 @@ class ColumnMinima {
   Shared& shared_;
   unsigned long long* words_;
   int count_;
-  unsigned row_keys_[kQuad];
   unsigned least_[kWarpgroupColumns / kQuad];
 };
 

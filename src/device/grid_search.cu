@@ -1,5 +1,5 @@
-// Guided matching: a counting sort of the second image's features into a uniform grid, and then a search of
-// the few cells that each gate touches. The order within a cell follows the threads' arrival, but only minima
+// Guided matching: the second image's features go into a uniform grid, and then each of the first searches
+// the few cells that its gate touches. The order within a cell follows the threads' arrival, but only minima
 // over (cost, index) are taken of it.
 #include "device/match.hpp"
 #include "device/warp.cuh"
@@ -7,19 +7,17 @@
 namespace cudasift::device {
 namespace {
 
-constexpr int kSide = GridSearch::kSide;
-constexpr int kCells = GridSearch::kCells;
-constexpr int kSortThreads = kWarp * kWarp;
-constexpr int kSearchThreads = 256;
+constexpr int kThreads = kBlockRows;
+constexpr int kWarps = kThreads / kWarp;
 constexpr int kOctet = kDescriptorSize / 16;  // the lanes that read one descriptor together
 
 // The bounding box of an even sample of the points. Every block finds the same.
-__device__ __forceinline__ math::UniformGrid FitGrid(const Keypoint* points, int count) {
+__device__ __forceinline__ math::UniformGrid FitGrid(const Keypoint* points, int count, int side) {
   constexpr int kBias = 1 << 30;
-  __shared__ unsigned bounds[4][kWarp];  // each warp's greatest x, y, -x and -y: rounded up, and biased
+  __shared__ unsigned bounds[4][kWarps];  // each warp's greatest x, y, -x and -y: rounded up, and biased
   float2 point{NAN, NAN};
   if (count > 0) {
-    const Keypoint& sample = points[static_cast<std::int64_t>(threadIdx.x) * count / kSortThreads];
+    const Keypoint& sample = points[threadIdx.x * count / kThreads];
     point = {sample.x, sample.y};
   }
   float values[4] = {point.x, point.y, -point.x, -point.y};
@@ -32,61 +30,31 @@ __device__ __forceinline__ math::UniformGrid FitGrid(const Keypoint* points, int
   __syncthreads();
 #pragma unroll
   for (int i = 0; i < 4; ++i)
-    values[i] = static_cast<float>(static_cast<int>(WarpMax(bounds[i][Lane()])) - kBias);
-  return {{-values[2], values[0], kSide}, {-values[3], values[1], kSide}};
+    values[i] = static_cast<float>(static_cast<int>(WarpMax(bounds[i][Lane() % kWarps])) - kBias);
+  // A margin for the points that the sample missed, since a line's search takes in all of the outer rows.
+  const float margin = (values[0] + values[1] + values[2] + values[3]) / 128;
+  return {{-values[2] - margin, values[0] + margin, side}, {-values[3] - margin, values[1] + margin, side}};
 }
 
-// Turns the cells' counts into their starts: an exclusive prefix sum that begins at `first`.
-__device__ __forceinline__ void ScanCells(int (&cells)[kCells], int first) {
-  constexpr int kEach = kCells / kSortThreads;
-  __shared__ int in_warp[kWarp];
-  int* own = cells + threadIdx.x * kEach;
-  int sum = 0;
-  for (int i = 0; i < kEach; ++i) sum += own[i];
-  const int through = WarpInclusiveScan(sum);
-  if (Lane() == kWarp - 1) in_warp[threadIdx.x / kWarp] = through;
-  __syncthreads();
-  int start =
-      first + through - sum + static_cast<int>(WarpSum(Lane() < threadIdx.x / kWarp ? in_warp[Lane()] : 0));
-  for (int i = 0; i < kEach; ++i) {
-    const int count = own[i];
-    own[i] = start;
-    start += count;
-  }
-}
-
-// A block owns a slice.
-__global__ void __launch_bounds__(kSortThreads) SortSlices(const __grid_constant__ GridSearch search) {
-  __shared__ int cells[kCells];
+// A thread owns a feature: of the second image where the grid's y is 0, and else of the first.
+__global__ void __launch_bounds__(kThreads) Prepare(const __grid_constant__ GridSearch search) {
   FollowPreviousKernel();
-  const int thread = static_cast<int>(threadIdx.x);
-  const int slice = static_cast<int>(blockIdx.x);
+  const int i = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+  if (blockIdx.y == 1) {
+    if (threadIdx.x == 0 && blockIdx.x < RowBlocks(search.a.capacity)) search.counters->Clear(blockIdx.x);
+    if (i < search.a.summary.resident->rows)
+      search.loci[i] = math::MakeLocus(search.gate, search.a.keypoints, i);
+    return;
+  }
   const int count = search.b.summary.resident->rows;
-  const int begin = count * slice / search.slices;
-  const int end = count * (slice + 1) / search.slices;
-  if (slice == 0) {
-    for (int block = thread; block < RowBlocks(search.a.capacity); block += kSortThreads)
-      search.counters->Clear(block);
-  }
-  for (int cell = thread; cell < kCells; cell += kSortThreads) cells[cell] = 0;
-  const Keypoint* points = search.b.keypoints;
-  const math::UniformGrid grid = FitGrid(points, count);
-  const auto cell_of = [&](int i) { return grid.y.Cell(points[i].y) * kSide + grid.x.Cell(points[i].x); };
-#pragma unroll 4
-  for (int i = begin + thread; i < end; i += kSortThreads) atomicAdd(&cells[cell_of(i)], 1);
-  __syncthreads();
-  ScanCells(cells, begin);
-  __syncthreads();
-  int* starts = search.cell_starts + slice * (kCells + 1);
-  for (int cell = thread; cell < kCells; cell += kSortThreads) starts[cell] = cells[cell];
-  if (thread == 0) starts[kCells] = end;
-  if (thread == 0 && slice == 0) *search.grid = grid;
-  __syncthreads();
-#pragma unroll 4
-  for (int i = begin + thread; i < end; i += kSortThreads) {
-    search.points[atomicAdd(&cells[cell_of(i)], 1)] = {points[i].x, points[i].y, i};
-    search.backward[i] = {};
-  }
+  float2 point{};
+  if (i < count) point = {search.b.keypoints[i].x, search.b.keypoints[i].y};
+  const math::UniformGrid grid = FitGrid(search.b.keypoints, count, search.side);
+  if (i == 0) *search.grid = grid;
+  if (i >= count) return;
+  search.backward[i] = {};
+  const int cell = grid.y.Cell(point.y) * search.side + grid.x.Cell(point.x);
+  search.links[i] = {point.x, point.y, atomicExch(&search.heads[cell], i)};
 }
 
 // The dot product of an octet's query, of which `chunk` is this lane's part, with each lane's column, or -1.
@@ -126,28 +94,34 @@ __device__ __forceinline__ void Offer(const math::MatchRule& rule, math::Neighbo
   }
 }
 
-// One lane's walk over the points that a locus admits. The team's lanes take turns at the rows of cells, in
-// each slice.
+// One lane's walk over the points that a locus admits. The team's lanes lie over the cells as a rectangle.
 template <int kTeam>
 class CellWalk {
  public:
   __device__ __forceinline__ CellWalk(const GridSearch& search, const math::Locus& locus)
-      : search_(search), grid_(*search.grid), locus_(locus), rows_(grid_.Rows(search.gate, locus)) {}
+      : search_(search), grid_(*search.grid), locus_(locus), rows_(grid_.Rows(search.gate, locus)) {
+    const bool flat = kTeam == kWarp ? fabsf(locus.p) < 0.125F : rows_.end - rows_.begin <= 2;
+    shift_ = flat ? (kTeam == kWarp ? 3 : 2) : (kTeam == kWarp ? 0 : 1);
+    y_ = rows_.begin + (Lane() % kTeam >> shift_) - (kTeam >> shift_);
+  }
 
   // The next feature, or -1 from then on.
   __device__ __forceinline__ int Next() {
     for (;;) {
-      while (at_ < end_) {
-        const math::GridPoint point = search_.points[at_++];
-        if (math::Admits(search_.gate, locus_, point.x, point.y)) return point.index;
+      if (next_ >= 0) {
+        const int feature = next_;
+        const math::GridPoint link = search_.links[feature];
+        next_ = link.index;
+        if (math::Admits(search_.gate, locus_, link.x, link.y)) return feature;
+      } else if (columns_.begin < columns_.end) {
+        next_ = search_.heads[y_ * search_.side + columns_.begin];
+        columns_.begin += 1 << shift_;
+      } else {
+        if (y_ + (kTeam >> shift_) >= rows_.end) return -1;
+        y_ += kTeam >> shift_;
+        columns_ = grid_.Columns(search_.gate, locus_, y_);
+        columns_.begin += Lane() % (1 << shift_);
       }
-      const int y = rows_.begin + turn_ / search_.slices;
-      if (y >= rows_.end) return -1;
-      const math::CellSpan columns = grid_.Columns(search_.gate, locus_, y);
-      const int* starts = search_.cell_starts + turn_ % search_.slices * (kCells + 1) + y * kSide;
-      at_ = starts[columns.begin];
-      end_ = starts[columns.end];
-      turn_ += kTeam;
     }
   }
 
@@ -156,26 +130,26 @@ class CellWalk {
   math::UniformGrid grid_;
   math::Locus locus_;
   math::CellSpan rows_;
-  int turn_ = Lane() % kTeam;
-  int at_ = 0;
-  int end_ = 0;
+  int shift_;  // the rectangle is 2^shift_ wide
+  int y_;
+  math::CellSpan columns_ = {};  // what is left of row y_
+  int next_ = -1;
 };
 
 // A team of lanes owns a feature of the first image.
 template <int kTeam>
-__global__ void __launch_bounds__(kSearchThreads) SearchCells(const __grid_constant__ GridSearch search) {
-  const int row = static_cast<int>((blockIdx.x * kSearchThreads + threadIdx.x) / kTeam);
-  const bool real = row < search.a.summary.resident->rows;  // the first image is older than the sort
-  math::Locus locus{NAN, NAN, NAN};
+__global__ void __launch_bounds__(kThreads) SearchCells(const __grid_constant__ GridSearch search) {
+  const int row = static_cast<int>((blockIdx.x * kThreads + threadIdx.x) / kTeam);
+  const bool real = row < search.a.summary.resident->rows;  // the first image is older than the grid
+
   uint4 chunk{};
   std::uint32_t norm = 0;
   if (real) {
-    locus = math::MakeLocus(search.gate, search.a.keypoints, row);
     chunk = reinterpret_cast<const uint4*>(search.a.descriptors)[row * kOctet + Lane() % kOctet];
     norm = search.a.norms[row];
   }
   FollowPreviousKernel();
-  CellWalk<kTeam> walk(search, locus);
+  CellWalk<kTeam> walk(search, real ? search.loci[row] : math::Locus{NAN, NAN, NAN});
   math::Neighbours found;
   for (int column = walk.Next(); __any_sync(kAllLanes, column >= 0); column = walk.Next()) {
     const std::uint32_t norms = column >= 0 ? norm + search.b.norms[column] : 0;
@@ -196,15 +170,15 @@ __global__ void __launch_bounds__(kSearchThreads) SearchCells(const __grid_const
 
 }  // namespace
 
-Kernel SortIntoGrid(const GridSearch& search) {
-  return {"sort into grid", SortSlices, dim3(search.slices), kSortThreads, search};
+Kernel FillGrid(const GridSearch& search) {
+  return {"fill grid", Prepare, dim3(RowBlocks(math::Max(search.a.capacity, search.b.capacity)), 2), kThreads,
+          search};
 }
 
 Kernel SearchGrid(const GridSearch& search) {
   const bool line = search.gate.model == Model::kFundamental;  // which may cross every row of cells
-  const dim3 blocks(
-      math::DivideUp(math::Max(search.a.capacity, 1), kSearchThreads / (line ? kWarp : kOctet)));
-  return {"search grid", line ? SearchCells<kWarp> : SearchCells<kOctet>, blocks, kSearchThreads, search};
+  const dim3 blocks(math::DivideUp(math::Max(search.a.capacity, 1), kThreads / (line ? kWarp : kOctet)));
+  return {"search grid", line ? SearchCells<kWarp> : SearchCells<kOctet>, blocks, kThreads, search};
 }
 
 }  // namespace cudasift::device

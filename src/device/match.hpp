@@ -3,7 +3,7 @@
 //   one way           search -> choose
 //   mutual, one pair  search, keeping each column's nearest row too -> choose
 //   mutual otherwise  search -> list the candidates -> search back from them alone -> choose
-//   guided            sort into a grid -> search the cells, both ways -> choose
+//   guided            fill a grid -> search the cells, both ways -> choose
 //   k nearest         k times: search past the last neighbour -> append
 //
 // Every kernel begins with FollowPreviousKernel. The first of a chain must not be launched early.
@@ -78,6 +78,11 @@ inline DescriptorSet SetOf(const math::FeatureArrays& features, Metric metric = 
           &features.summary.resident->rows};
 }
 
+// For a ratio of Euclidean distances.
+CUDASIFT_HD constexpr std::uint32_t RatioBound(double ratio) {
+  return static_cast<std::uint32_t>(ratio * ratio * UINT32_MAX);
+}
+
 // For each of the rows, the nearest of the columns.
 struct Search {
   // By Euclidean distance. The caller gives `found` its memory.
@@ -93,6 +98,9 @@ struct Search {
   const int* picks = nullptr;                // which descriptors the rows are; null for the first ones
   const math::Neighbours* floors = nullptr;  // for Keep::kNext
   PairCounters* counters = nullptr;          // to be cleared
+  // Where the best cost is over this x 2^-32 of the second, the second may be too high, but still fails that
+  // test.
+  std::uint32_t ratio_bound = UINT32_MAX;
 };
 
 enum class Keep {
@@ -105,7 +113,7 @@ enum class Keep {
 Kernel FindNeighbours(const Search* searches, int count, Keep keep, const Hardware& hardware);
 
 // Keep::kBestTwo, and in the same pass each column's (cost << 32 | nearest row). Those words must have all
-// bits set, and ChooseMatches leaves them so again.
+// bits set.
 Kernel FindMutualNeighbours(const Search& search, unsigned long long* nearest_rows, const Hardware& hardware);
 
 // A pair's neighbours, and where its matches go.
@@ -120,7 +128,10 @@ struct Choice {
   // number slots[row] is the nearest to a row that passes the rule.
   int* picks = nullptr;
   int* slots = nullptr;
-  unsigned long long* nearest_rows = nullptr;  // stands in for the entries of `backward`
+  const unsigned long long* nearest_rows = nullptr;  // stands in for `backward`
+  // Words that the search needs with all bits set. The choice leaves them so for the next call.
+  unsigned long long* blank = nullptr;
+  int blank_count = 0;
 };
 
 // Each takes up to kLaunchPairs pairs. The first also merges the forward neighbours into their first part.
@@ -134,26 +145,25 @@ Kernel AppendNeighbours(const Search& search, math::Neighbours* floors, int rank
 // Fills in the squared lengths of the byte descriptors.
 Kernel MeasureNorms(const math::FeatureArrays& features);
 
-// Guided matching. The features of `b` are sorted into a grid, in slices that a block each can sort.
+// Guided matching. Each cell of a uniform grid has a linked list of the features of `b` in it.
 struct GridSearch {
-  static constexpr int kSide = 64;  // in cells
-  static constexpr int kCells = kSide * kSide;
-  static int Slices(int columns) { return math::Clamp(math::DivideUp(columns, 4096), 1, 8); }
+  static int Side(int columns) { return math::Clamp(static_cast<int>(std::sqrt(columns)), 4, 512); }
 
   math::FeatureArrays a;
   math::FeatureArrays b;
   math::Gate gate;
   math::MatchRule rule;
-  int slices;
+  int side;              // in cells
+  int* heads = nullptr;  // of each cell's list; they must all be -1
   math::UniformGrid* grid = nullptr;
-  int* cell_starts = nullptr;            // into `points`; kCells + 1 for each slice
-  math::GridPoint* points = nullptr;     // one for each of b
-  math::Neighbours* forward = nullptr;   // one for each of a
-  math::Neighbours* backward = nullptr;  // one for each of b
+  math::Locus* loci = nullptr;  // these two for each of a
+  math::Neighbours* forward = nullptr;
+  math::GridPoint* links = nullptr;  // these two for each of b; a link's index is the next in its list
+  math::Neighbours* backward = nullptr;
   PairCounters* counters = nullptr;
 };
 
-Kernel SortIntoGrid(const GridSearch& search);
+Kernel FillGrid(const GridSearch& search);
 Kernel SearchGrid(const GridSearch& search);
 
 }  // namespace cudasift::device

@@ -42,9 +42,14 @@ class NearestScan {
     row_term_ = math::kNoDistance;
     if (row >= 0) row_term_ = static_cast<int>(norms != nullptr ? norms[row] : math::kLargestDot);
     LoadRowFragments(rows, row, fragments_);
-    minima_.Start(row_term_);
+#pragma unroll
+    for (int i = 0; i < kQuad; ++i)
+      row_keys_[i] = __shfl_sync(kAllLanes, (row_term_ << kPlaceBits) + threadIdx.x % kBlockRows, i, kQuad);
     Restart();
   }
+
+  // For Keep::kBestTwo: see Search.
+  __device__ __forceinline__ void SetRatioBound(unsigned bound) { ratio_bound_ = bound; }
 
   // For Keep::kNext.
   __device__ __forceinline__ void SetFloor(const math::Neighbours& floor) {
@@ -203,7 +208,7 @@ class NearestScan {
       for (int j = 0; j < kCount; ++j)
         keys[j] = static_cast<int>(products[j / 2][2 * half + j % 2] * weight + heads[j]);
       Update(tile, 2 * m + half, keys);
-      minima_.Take(2 * m + half, keys);
+      minima_.Take(2 * m + half, row_keys_[2 * m + half], keys);
     }
   }
 
@@ -225,13 +230,20 @@ class NearestScan {
       return;
     }
     const int before = best_[i];
+    int least = kKeep == Keep::kBest ? before : keys[0];
 #pragma unroll
-    for (int j = 0; j < kCount; j += 2) best_[i] = __vimin3_s32(best_[i], keys[j], keys[j + 1]);
+    for (int j = 0; j < kCount; j += 2) least = __vimin3_s32(least, keys[j], keys[j + 1]);
+    best_[i] = min(before, least);
     if constexpr (kKeep == Keep::kBestTwo) {
-      // The runner-up is the least key past the best, since a tile's keys all differ. Only its cost counts,
-      // so a known one takes the last place, which is past the best in a tie too.
-      const int known = best_[i] < before ? before : second_[i];
-      second_[i] = LeastFrom(best_[i] + 1U, known | kPlaceMask, keys);
+      second_[i] = min(second_[i], max(before, least));
+      // That misses a runner-up among these keys. It matters only if their least passes the ratio test
+      // against the earlier best, which soon is rare. The margin is for the low bits.
+      const bool passes =
+          least + row_keys_[i] <= __umulhi(before + row_keys_[i], ratio_bound_) + (2 << kPlaceBits);
+      if (__any_sync(kAllLanes, passes || before == kNoKey)) {
+        // A tile's keys all differ. Only the runner-up's cost counts, so a known one can take the last place.
+        second_[i] = LeastFrom(best_[i] + 1U, second_[i] | kPlaceMask, keys);
+      }
     }
   }
 
@@ -245,6 +257,8 @@ class NearestScan {
 
   RowFragments fragments_;
   int row_term_ = 0;
+  unsigned row_keys_[kQuad];  // the quad's row terms, above their numbers in the block
+  unsigned ratio_bound_ = UINT32_MAX;
   int floor_key_ = 0;
   int floor_index_ = 0;
   int best_[kQuad];  // for each of the quad's rows, among this lane's columns

@@ -41,6 +41,7 @@ __device__ __forceinline__ void ScanPart(const Search& search, const Minima& min
   scan.LoadRow(search.rows.descriptors, search.rows.norms,
                !real ? -1 : (search.picks != nullptr ? search.picks[row] : row));
   if (kKeep == Keep::kNext && real) scan.SetFloor(search.floors[row]);
+  scan.SetRatioBound(search.ratio_bound);
   scan.Run([](int /*tile*/) {});
   const math::Neighbours found = scan.Finish();
   if (real) search.found.entries[static_cast<std::size_t>(part) * search.found.capacity + row] = found;

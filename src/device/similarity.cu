@@ -29,6 +29,7 @@ __global__ void __launch_bounds__(kThreads, 1) Vote(const __grid_constant__ Job 
                                                      min(first + job.run, job.candidates.count) * kTiles);
   scan.LoadRow(job.voters.descriptors, job.voters.norms,
                static_cast<int>(blockIdx.x * kThreads + threadIdx.x));
+  scan.SetRatioBound(RatioBound(math::kVoteRatio));
   greatest[threadIdx.x] = 0;
   scan.Run([&](int tile) {
     if (tile % kTiles != kTiles - 1) return;

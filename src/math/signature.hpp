@@ -12,6 +12,7 @@ namespace cudasift::math {
 
 inline constexpr int kSignatureFeatures = 512;
 inline constexpr int kVoteUnit = 1024;
+inline constexpr float kVoteRatio = 0.8F;
 
 // kVoteUnit x (0.8 - ratio), rounded up. It is 0 past that ratio, and for a lone candidate.
 CUDASIFT_HD std::uint32_t VoteWeight(const Neighbours& found) {

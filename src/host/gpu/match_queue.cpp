@@ -34,8 +34,11 @@ Choice ChoiceOf(const math::PairArrays& pair, int parts, Carver& carver) {
   return choice;
 }
 
-Search ForwardSearch(const math::PairArrays& pair, Metric metric, const Choice& choice) {
-  return {SetOf(pair.a, metric), SetOf(pair.b, metric), choice.forward, nullptr, nullptr, choice.counters};
+Search ForwardSearch(const math::PairArrays& pair, const math::MatchRule& rule, const Choice& choice) {
+  Search search{SetOf(pair.a, rule.metric), SetOf(pair.b, rule.metric), choice.forward};
+  search.counters = choice.counters;
+  if (rule.metric == Metric::kEuclidean) search.ratio_bound = device::RatioBound(rule.ratio);
+  return search;
 }
 
 }  // namespace
@@ -81,13 +84,16 @@ void MatchQueue::Match(const math::PairArrays* pairs, int count, const math::Mat
   });
 
   std::array<Search, kLaunchPairs> searches{};
-  for (int i = 0; i < count; ++i) searches.at(i) = ForwardSearch(pairs[i], rule.metric, choices.at(i));
+  for (int i = 0; i < count; ++i) searches.at(i) = ForwardSearch(pairs[i], rule, choices.at(i));
   FindNeighbours(searches.data(), count, ForwardKeep(rule), hardware_).Launch(stream);
   if (rule.mutual) {
     ListCandidates(choices.data(), count, rule).Launch(stream, hardware_.starts_early);
     for (int i = 0; i < count; ++i) {
       Search& search = searches.at(i);
-      search = {search.columns, search.rows, choices.at(i).backward, choices.at(i).picks};
+      std::swap(search.rows, search.columns);
+      search.found = choices.at(i).backward;
+      search.picks = choices.at(i).picks;
+      search.counters = nullptr;
       search.rows.count = &choices.at(i).counters->candidates;
     }
     FindNeighbours(searches.data(), count, rule.two_way_ratio ? Keep::kBestTwo : Keep::kBest, hardware_)
@@ -96,37 +102,44 @@ void MatchQueue::Match(const math::PairArrays* pairs, int count, const math::Mat
   ChooseMatches(choices.data(), count, rule).Launch(stream, hardware_.starts_early);
 }
 
+// They count as used until the choice is queued, so a call that fails in between does no harm.
+void MatchQueue::LendBlankWords(int count, Choice& choice, cudaStream_t stream) {
+  const bool were_blank = std::exchange(words_are_blank_, false);
+  if (words_.Reserve(Roomy(count * sizeof *choice.blank)) || !were_blank)
+    CUDASIFT_CHECK(cudaMemsetAsync(words_.Data(), 0xff, words_.Bytes(), stream));
+  choice.blank = reinterpret_cast<unsigned long long*>(words_.Data());
+  choice.blank_count = count;
+}
+
 void MatchQueue::MatchInOnePass(const math::PairArrays& pair, const math::MatchRule& rule,
                                 cudaStream_t stream) {
   const int parts = NeighbourTable::BestParts(RowBlocks(pair.a.capacity), pair.b.capacity, hardware_);
   Choice choice{};
   Reserve([&](Carver& carver) { choice = ChoiceOf(pair, parts, carver); });
-  const bool were_blank = std::exchange(blank_, false);  // so they count as used if a call below fails
-  if (nearest_rows_.Reserve(Roomy(pair.b.capacity * sizeof *choice.nearest_rows)) || !were_blank)
-    CUDASIFT_CHECK(cudaMemsetAsync(nearest_rows_.Data(), 0xff, nearest_rows_.Bytes(), stream));
-  choice.nearest_rows = reinterpret_cast<unsigned long long*>(nearest_rows_.Data());
-  choice.backward.capacity = pair.b.capacity;
-  FindMutualNeighbours(ForwardSearch(pair, rule.metric, choice), choice.nearest_rows, hardware_)
-      .Launch(stream);
+  LendBlankWords(pair.b.capacity, choice, stream);
+  choice.nearest_rows = choice.blank;
+  FindMutualNeighbours(ForwardSearch(pair, rule, choice), choice.blank, hardware_).Launch(stream);
   ChooseMatches(&choice, 1, rule).Launch(stream, hardware_.starts_early);
-  blank_ = true;
+  words_are_blank_ = true;
 }
 
 void MatchQueue::MatchGuided(const math::PairArrays& pair, const math::MatchRule& rule,
                              const math::Gate& gate, cudaStream_t stream) {
   using device::GridSearch;
-  GridSearch search{pair.a, pair.b, gate, rule, GridSearch::Slices(pair.b.capacity)};
+  GridSearch search{pair.a, pair.b, gate, rule, GridSearch::Side(pair.b.capacity)};
   const std::size_t coordinates = gate.predicted_xy == nullptr ? 0 : std::size_t{2} * pair.a.capacity;
   float* predicted = nullptr;
   Choice choice{};
   Reserve([&](Carver& carver) {
     choice = ChoiceOf(pair, 1, carver);
     carver.Take(search.backward, pair.b.capacity);
-    carver.Take(search.points, pair.b.capacity);
-    carver.Take(search.cell_starts, search.slices * std::size_t{GridSearch::kCells + 1});
+    carver.Take(search.links, pair.b.capacity);
+    carver.Take(search.loci, pair.a.capacity);
     carver.Take(search.grid, 1);
     carver.Take(predicted, coordinates);
   });
+  LendBlankWords(math::DivideUp(search.side * search.side, 2), choice, stream);
+  search.heads = reinterpret_cast<int*>(choice.blank);
   search.forward = choice.forward.entries;
   search.counters = choice.counters;
   choice.backward = {search.backward, pair.b.capacity, 1};
@@ -136,9 +149,10 @@ void MatchQueue::MatchGuided(const math::PairArrays& pair, const math::MatchRule
     CUDASIFT_CHECK(cudaEventRecord(copied_.get(), stream));
     search.gate.predicted_xy = predicted;
   }
-  SortIntoGrid(search).Launch(stream);
+  FillGrid(search).Launch(stream);
   SearchGrid(search).Launch(stream, hardware_.starts_early);
   ChooseMatches(&choice, 1, rule).Launch(stream, hardware_.starts_early);
+  words_are_blank_ = true;
   if (coordinates > 0) CUDASIFT_CHECK(cudaEventSynchronize(copied_.get()));
 }
 

@@ -24,12 +24,13 @@ class MatchQueue {
  private:
   template <class Carve>
   void Reserve(const Carve& carve);
+  void LendBlankWords(int count, device::Choice& choice, cudaStream_t stream);
   void MatchInOnePass(const math::PairArrays& pair, const math::MatchRule& rule, cudaStream_t stream);
 
   device::Hardware hardware_;
   Buffer scratch_;
-  Buffer nearest_rows_;  // of device::FindMutualNeighbours
-  bool blank_ = false;   // whether they have all bits set once the queued work ends
+  Buffer words_;
+  bool words_are_blank_ = false;  // all their bits are set once the queued work ends
   Event copied_ = MakeEvent();
 };
 

@@ -64,6 +64,19 @@ struct Squeezed {
   Matrix3 truth;
 };
 
+// `own`, and in random places a copy of every `step`-th feature of the other image.
+Features WithDecoys(const Features& own, const Features& other, int step) {
+  std::vector<Keypoint> points = KeypointsOf(own);
+  std::vector<std::uint8_t> bytes(own.Descriptors(), own.Descriptors() + points.size() * kDescriptorSize);
+  Random random(step);
+  for (int i = 0; i < other.Size(); i += step) {
+    points.push_back({static_cast<float>(random.Byte()), static_cast<float>(random.Byte())});
+    const std::uint8_t* descriptor = other.Descriptors() + i * kDescriptorSize;
+    bytes.insert(bytes.end(), descriptor, descriptor + kDescriptorSize);
+  }
+  return {TestDevice(), static_cast<int>(points.size()), points.data(), bytes.data()};
+}
+
 struct Pair {
   Matrix3 truth = ViewChange(kWidth, kHeight, 0.6, 0.85, 0.2);
   Image a = Texture(kWidth, kHeight);
@@ -79,9 +92,7 @@ TEST_CASE("consensus finds more true matches than the ratio test, each feature o
   Matcher matcher(TestDevice());
   const Matches grown = matcher.MatchByConsensus(a, b);
   const int by_ratio = CountCorrect(a, b, matcher.Match(a, b), pair.truth);
-  const int seeds = CountCorrect(a, b, matcher.MatchByConsensus(a, b, {0}), pair.truth);
-  CHECK(seeds > by_ratio);
-  CHECK(CountCorrect(a, b, grown, pair.truth) > seeds);
+  CHECK(CountCorrect(a, b, matcher.MatchByConsensus(a, b, {0}), pair.truth) > by_ratio);
   CHECK(CountCorrect(a, b, grown, pair.truth) > 0.8 * grown.Size());
 
   std::set<int> partners;
@@ -94,6 +105,18 @@ TEST_CASE("consensus finds more true matches than the ratio test, each feature o
   }
   const std::optional<Matrix3> fitted = matcher.Verify(grown, Model::kHomography).Matrix();
   CHECK(CornerError(fitted.value_or(Matrix3{}), pair.truth, kWidth, kHeight) < 1);
+}
+
+TEST_CASE("growth finds the matches that are not nearest neighbours in either direction") {
+  const Pair pair;
+  const Features plain_a = Extract(pair.a.View(), Budget(kBudget));
+  const Features plain_b = Extract(pair.b.View(), Budget(kBudget));
+  const Features a = WithDecoys(plain_a, plain_b, 1);
+  const Features b = WithDecoys(plain_b, plain_a, 2);
+  Matcher matcher(TestDevice());
+  const int seeds = CountCorrect(a, b, matcher.MatchByConsensus(a, b, {0}), pair.truth);
+  REQUIRE(seeds > 50);
+  CHECK(CountCorrect(a, b, matcher.MatchByConsensus(a, b), pair.truth) > 1.5 * seeds);
 }
 
 TEST_CASE("consensus takes any features, and gives nothing for those that have no layout") {

@@ -7,7 +7,7 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
-from scenes import texture
+from scenes import room, texture
 
 WIDTH, HEIGHT = 240, 160
 WALL = texture(700, HEIGHT)
@@ -93,6 +93,13 @@ def test_a_rotation_tag_is_honoured(make, tmp_path, quarters):
     make(photos=video, frames=tmp_path / "frames")
     (frame,) = (tmp_path / "frames").iterdir()
     assert np.abs(cv2.imread(str(frame), 0).astype(int) - np.rot90(view(0), -quarters)).mean() < 8
+
+
+def test_an_orbit_keeps_a_frame_every_few_degrees(run, tmp_path):
+    frames = [room(step / 10, WIDTH, HEIGHT) for step in range(0, 50, 2)]  # over 30 degrees
+    command = [film(tmp_path / "a.mp4", frames), tmp_path / "a.db", "--frames", tmp_path / "frames"]
+    run("sift_colmap", *command, "--pairs", "none", *QUICK)
+    assert len(numbers_in(tmp_path / "frames")) >= 4
 
 
 def test_a_cut_is_crossed_and_no_blank_or_unfocused_frame_is_kept(run, tmp_path):

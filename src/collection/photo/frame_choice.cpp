@@ -51,19 +51,32 @@ Options TrackingOptions() {
   return options;
 }
 
-// The upper quartile of the matches' displacements, in pixels, so that a caption or the centre of an orbit
-// does not hold it back. None if the two hardly match.
+double Quantile(std::vector<double> values, double share) {
+  std::sort(values.begin(), values.end());
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
+}
+
+// How far the matches move, in pixels: the upper quartile, so that a caption or the centre of an orbit does
+// not hold it back. An orbit or a walk changes the view more than a pan that moves it as far, so what is left
+// after the common shift counts several times. None if the two hardly match.
 std::optional<double> Movement(Matcher& matcher, const Features& a, const Features& b) {
+  constexpr double kParallaxWeight = 3;
   const Matches matches = matcher.Match(a, b, {0.7F});
   if (matches.Size() < std::max(kLeastMatches, std::min(a.Size(), b.Size()) / 10)) return std::nullopt;
-  std::vector<double> distances;
+  std::vector<double> xs;
+  std::vector<double> ys;
   for (int i = 0; i < matches.Size(); ++i) {
     const Keypoint& from = a.Keypoints()[matches.Pairs()[i].a];
     const Keypoint& to = b.Keypoints()[matches.Pairs()[i].b];
-    distances.push_back(std::hypot(from.x - to.x, from.y - to.y));
+    xs.push_back(to.x - from.x);
+    ys.push_back(to.y - from.y);
   }
-  std::sort(distances.begin(), distances.end());
-  return distances[distances.size() * 3 / 4];
+  const auto beyond = [&](double shift_x, double shift_y) {
+    std::vector<double> distances(xs.size());
+    for (std::size_t i = 0; i < xs.size(); ++i) distances[i] = std::hypot(xs[i] - shift_x, ys[i] - shift_y);
+    return Quantile(distances, 0.75);
+  };
+  return std::max(beyond(0, 0), kParallaxWeight * beyond(Quantile(xs, 0.5), Quantile(ys, 0.5)));
 }
 
 }  // namespace

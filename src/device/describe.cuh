@@ -9,7 +9,7 @@
 
 namespace cudasift::device {
 
-inline constexpr int kDescribeWarps = 4;
+inline constexpr int kMostDescribeWarps = 16;
 
 // How many survivors come before this one.
 __device__ __forceinline__ int PlaceOf(const Survivor* survivors, const Survivor& own, int index) {
@@ -59,6 +59,7 @@ struct Subject {
 };
 
 __device__ __forceinline__ void LoadSurvivor(const Workspace& work, int image, int index, Subject& subject) {
+  if (work.order != nullptr) index = work.Order(image)[index];
   const Survivor survivor = work.Survivors(image)[index];
   subject.Take(survivor.candidate);
   subject.row = Uniform(PlaceOf(work.Survivors(image), survivor, index));
@@ -100,9 +101,10 @@ __device__ __forceinline__ void WriteFeatures(const Options& options, const Base
 
 // A Writer gives the output its format: one lane writes a keypoint, and a warp its descriptor.
 template <Method kMethod, class Writer>
-__global__ void __launch_bounds__(kDescribeWarps* kWarp, 8)
+__global__ void __launch_bounds__(kMostDescribeWarps* kWarp, 2)
     DescribePoints(const __grid_constant__ DescribeJob job) {
-  __shared__ OrientationHistogram histograms[kDescribeWarps];
+  OrientationHistogram* histograms = DynamicShared<OrientationHistogram>();
+  const int warps = static_cast<int>(blockDim.x / kWarp);
   Options options = job.options;
   options.method = kMethod;
   const Workspace& work = job.work;
@@ -120,13 +122,13 @@ __global__ void __launch_bounds__(kDescribeWarps* kWarp, 8)
   const bool given = step >= DescribeStep::kGiven;
   int count = Uniform(given ? summary.resident->rows : work.CountersOf(image).survivors);
   const bool leader = blockIdx.x == 0 && threadIdx.x == 0;
+  if (leader && work.out_of_range != nullptr) work.out_of_range[image] = 0;
   if (leader && !given && (step == DescribeStep::kSurvivors || count == 0)) {
     WriteCount(summary, min(count, work.budget));
   }
   if (step == DescribeStep::kOriented) count = min(count, work.budget);
 
-  for (int index = static_cast<int>(blockIdx.x) * kDescribeWarps + warp; index < count;
-       index += gridDim.x * kDescribeWarps) {
+  for (int index = static_cast<int>(blockIdx.x) * warps + warp; index < count; index += gridDim.x * warps) {
     Subject subject;
     if (given) {
       subject.point = out.keypoints[index];
@@ -153,11 +155,13 @@ __global__ void __launch_bounds__(kDescribeWarps* kWarp, 8)
 
 template <Method kMethod, class Writer>
 Kernel DescribeWith(const DescribeJob& job, const Hardware& hardware) {
-  int blocks = 16 * hardware.multiprocessors;
+  // A block's points are neighbours if the workspace has their order.
+  const int warps = job.work.order != nullptr ? kMostDescribeWarps : 4;
+  int blocks = 64 / warps * hardware.multiprocessors;
   if (job.step < DescribeStep::kGiven)
-    blocks = math::Min(blocks, math::DivideUp(job.work.budget, kDescribeWarps) + kWarp);
-  return {"describe", DescribePoints<kMethod, Writer>, dim3(blocks, job.work.images), kDescribeWarps * kWarp,
-          job};
+    blocks = math::Min(blocks, math::DivideUp(job.work.budget + 4 * kWarp, warps));
+  return {"describe", DescribePoints<kMethod, Writer>,     dim3(blocks, job.work.images), warps * kWarp,
+          job,        warps * sizeof(OrientationHistogram)};
 }
 
 }  // namespace cudasift::device

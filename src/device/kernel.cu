@@ -82,7 +82,8 @@ Hardware QueryHardware() {
   CUDASIFT_CHECK(cudaFuncGetAttributes(&code, Nothing));
   int shared_bytes = Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
   if (std::getenv("CUDASIFT_SMALL_TILES") != nullptr) shared_bytes = std::min(shared_bytes, 100 * 1024);
-  return {Attribute(cudaDevAttrMultiProcessorCount), shared_bytes, code.ptxVersion >= 90};
+  return {Attribute(cudaDevAttrMultiProcessorCount), shared_bytes,
+          code.ptxVersion >= 90 && code.ptxVersion < 120, code.ptxVersion >= 90};
 }
 
 }  // namespace cudasift::device

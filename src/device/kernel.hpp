@@ -24,7 +24,7 @@ class Kernel {
         shared_bytes_(shared_bytes) {
     static_assert(sizeof job <= sizeof job_ && std::is_trivially_copyable_v<Job>);
     std::memcpy(job_, &job, sizeof job);
-    if (shared_bytes > 0) AllowSharedMemory();
+    if (HasTiles()) AllowSharedMemory();
   }
 
   // With `early`, the blocks may start before the stream's previous kernel ends. That needs
@@ -38,9 +38,11 @@ class Kernel {
   void Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const;
 
   // Whether its blocks take most of a multiprocessor's cache as shared memory.
-  [[nodiscard]] bool HasTiles() const { return shared_bytes_ > 0; }
+  [[nodiscard]] bool HasTiles() const { return shared_bytes_ > kLittleSharedMemory; }
 
  private:
+  static constexpr std::size_t kLittleSharedMemory = 16384;
+
   void AllowSharedMemory() const;
   cudaKernelNodeParams Node(void** arguments) const;
 
@@ -58,8 +60,9 @@ void Connect(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to, bool e
 // What the shapes of the launches follow.
 struct Hardware {
   int multiprocessors;
-  int shared_bytes;   // of one of them; CUDASIFT_SMALL_TILES makes it no more than the 100 kB of sm_86
-  bool starts_early;  // programmatic dependent launch, from sm_90 on
+  int shared_bytes;  // of one of them; CUDASIFT_SMALL_TILES makes it no more than the 100 kB of sm_86
+  bool has_fast_tensor_cores;  // for FP16 into FP32: the data centre GPUs from sm_90 on
+  bool starts_early;           // programmatic dependent launch, from sm_90 on
 };
 
 // Of the current GPU. Throws kNoDevice if this build has no code for it.

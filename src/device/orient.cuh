@@ -9,7 +9,7 @@ namespace cudasift::device {
 __device__ __forceinline__ void FitShape(const Options& options, const Bases& bases, Keypoint& point) {
   constexpr int kSide = math::kShapeSamples;
   const math::Grid grid = math::ShapeGrid(options, bases.octaves, point);
-  const Gradients gradients = SampleGradients<kSide>(bases.Of(grid), grid);
+  const Gradients gradients = SampleLevelGradients<kSide>(bases.Of(grid), grid);
   const Owned<kSide> owned;
   float xx = 0;
   float xy = 0;
@@ -124,7 +124,7 @@ __device__ __forceinline__ Angles Orient(const Options& options, const Bases& ba
   if (options.upright) return {1, 0};
 
   const math::Grid grid = math::OrientationGrid(options, bases.octaves, point);
-  const Gradients gradients = SampleGradients<math::kOrientationSamples>(bases.Of(grid), grid);
+  const Gradients gradients = SampleLevelGradients<math::kOrientationSamples>(bases.Of(grid), grid);
   const float height = Vote<kMethod>(gradients, math::OrientationFalloff(options, grid, point), histogram);
   const Angles angles = PickPeaks(height, math::SmoothingPasses(kMethod), options.max_orientations);
   point.angle = __shfl_sync(kAllLanes, angles.own, 0);

@@ -87,6 +87,21 @@ __device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, c
   return gradients;
 }
 
+// The same for a grid whose rows are about level, with each lane's places mirrored in the diagonal. Then the
+// four lanes that the texture unit serves together read the same rows of pixels. Only for sums whose weights
+// are symmetric in u and v.
+template <int kSide>
+__device__ __forceinline__ Gradients SampleLevelGradients(cudaTextureObject_t base, const math::Grid& grid) {
+  const Gradients mirrored =
+      SampleGradients<kSide>(base, {grid.octave, grid.x, grid.y, grid.vx, grid.vy, grid.ux, grid.uy});
+  Gradients gradients;
+  ForEachOwned([&](int column, int row) {
+    gradients.u[column][row] = mirrored.v[column][row];
+    gradients.v[column][row] = mirrored.u[column][row];
+  });
+  return gradients;
+}
+
 // kClassic's: each from four samples of its own, `reach` samples away.
 __device__ __forceinline__ Gradients SampleClassicGradients(cudaTextureObject_t base, const math::Grid& grid,
                                                             float reach) {

@@ -31,11 +31,31 @@ __device__ __forceinline__ float Unhoisted(float value) {
   return value;
 }
 
+// The same for a pointer, which is then kept whole and not added up again at each use.
+__device__ __forceinline__ float* Opaque(float* pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
 // Two halves in a word, as the tensor cores take them.
 __device__ __forceinline__ std::uint32_t Word(__half2 pair) { return reinterpret_cast<std::uint32_t&>(pair); }
 __device__ __forceinline__ __half2 Halves(std::uint32_t word) { return reinterpret_cast<__half2&>(word); }
 __device__ __forceinline__ std::uint32_t Word(float low, float high) {
   return Word(__floats2half2_rn(low, high));
+}
+
+__device__ __forceinline__ std::uint32_t MagnitudeWord(float low, float high) {
+  return Word(__habs2(__floats2half2_rn(low, high)));
+}
+
+__device__ __forceinline__ std::uint32_t TruncatedWord(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  std::uint32_t word = 0;
+  asm("cvt.rz.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+#else
+  return Word(__halves2half2(__float2half_rz(low), __float2half_rz(high)));
+#endif
 }
 
 __device__ __forceinline__ unsigned WarpMax(unsigned value) {
@@ -77,10 +97,29 @@ __device__ __forceinline__ void CopyAsync16(void* shared, const void* global) {
 #endif
 }
 
+__device__ __forceinline__ void CopyAsync4(float* shared, const float* global) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(global) : "memory");
+#else
+  *shared = *global;
+#endif
+}
+
 __device__ __forceinline__ void AwaitCopies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+// Four matrices of 8 rows of 16 bytes, from shared memory. Lane 8 i + j gives the address of row j of matrix
+// i, and gets word t of row g of each.
+__device__ __forceinline__ void LoadMatrices(const void* row, std::uint32_t (&words)[4]) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(row));
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(address)
+               : "memory");
 }
 
 // sum (16 x 8) += a (16 x 32) b (32 x 8), in unsigned bytes.

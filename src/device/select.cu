@@ -1,9 +1,14 @@
 // Top-K selection by a counting sort. Candidates -> survivors: the buckets that reach into the budget, each
 // in its place.
 //
-// Every block takes the prefix sum of the histogram for itself, and then a thread owns a candidate. Where
-// candidates found no room, or a bucket is too large to order, one block searches the image again and sorts
-// as it goes. That is slow but linear, and only patterns such as a fine checkerboard need it.
+// Every block takes the prefix sum of the histogram for itself, and then a thread owns a candidate. Two kinds
+// of pattern need more:
+// - Thousands of equal ranks, as on a calibration board, make a bucket too large to order. A sample sort then
+// makes
+//   finer buckets, between splitters that are candidates themselves.
+// - Where candidates found no room, one block searches the image again and sorts as it goes. That is slow but
+// linear,
+//   and takes an extremum in every 16 pixels.
 #include "device/stages.hpp"
 #include "device/tile.cuh"
 #include "device/warp.cuh"
@@ -17,10 +22,13 @@ constexpr int kWarps = kThreads / kWarp;
 struct Starts {
   alignas(16) int at[kBuckets + 4];  // how many candidates lie in better buckets
   int warp_totals[kWarps];
+  math::Candidate splitters[kSplitters];
 };
 
 // Returns whether a bucket is too large to order.
-__device__ __forceinline__ bool ExclusivePrefixSum(const Counters& counters, int budget, Starts& starts) {
+template <int kSize>
+__device__ __forceinline__ bool ExclusivePrefixSum(const int (&histogram)[kSize], int budget,
+                                                   Starts& starts) {
   constexpr int kTurns = kBuckets / 4 / kThreads;
   const int warp = static_cast<int>(threadIdx.x) / kWarp;
   const int first = warp * kTurns * kWarp + Lane();
@@ -28,8 +36,14 @@ __device__ __forceinline__ bool ExclusivePrefixSum(const Counters& counters, int
   int before[kTurns];
   int total = 0;
 #pragma unroll
-  for (int i = 0; i < kTurns; ++i)
-    counts[i] = reinterpret_cast<const int4*>(counters.histogram)[first + i * kWarp];
+  for (int i = 0; i < kTurns; ++i) {
+    const int4* quad = reinterpret_cast<const int4*>(histogram) + first + i * kWarp;
+    if constexpr (kSize == kBuckets) {
+      counts[i] = *quad;
+    } else {  // this kernel has counted it, so past the L1 cache
+      counts[i] = 4 * (first + i * kWarp) < kSize ? __ldcg(quad) : int4{};
+    }
+  }
 #pragma unroll
   for (int i = 0; i < kTurns; ++i) {
     const int own = counts[i].x + counts[i].y + counts[i].z + counts[i].w;
@@ -86,16 +100,16 @@ __device__ void Sort(math::Candidate* list, int count) {
 }
 
 template <class Tile>
-__device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int image, int last_bucket) {
+__device__ __forceinline__ void SearchAgain(const TileSearch<Tile>& job, int image, int last_bucket) {
   __shared__ int listed;
   const Workspace& work = job.work;
   math::Candidate* list = work.Candidates(image);
   bool full = false;  // the list begins with `budget` candidates in order
   int count = 0;
-  for (int number = 0; number < job.Tiles(); ++number) {
+  for (int number = 0; number < job.Pieces(); ++number) {
     __syncthreads();
     if (threadIdx.x == 0) listed = count;
-    DynamicShared<Tile>()->Search(job, image, number, [&](math::Candidate found) {
+    job.Run(image, number, [&](math::Candidate found) {
       if (job.options.spread) found.rank = work.SpreadRank(image, found);
       if (work.Bucket(found.rank) > last_bucket || (full && !math::Precedes(found, list[work.budget - 1])))
         return;
@@ -103,43 +117,148 @@ __device__ __forceinline__ void SearchAgain(const typename Tile::Job& job, int i
     });
     __syncthreads();
     count = listed;
-    if (count > 2 * work.budget + kSpareCandidates / 2 || number == job.Tiles() - 1) {
+    if (count > 2 * work.budget + kSpareCandidates / 2 || number == job.Pieces() - 1) {
       Sort(list, count);
       count = min(count, work.budget);
       full = true;
     }
   }
-  for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads)
+  for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads) {
     work.Survivors(image)[i] = {list[i], i, 1};
+    if (work.order != nullptr) work.Order(image)[i] = i;
+  }
   if (threadIdx.x == 0) work.CountersOf(image).survivors = count;
 }
 
+// An image's candidates, as some blocks share them.
+struct Share {
+  // Calls visit(index, first, end, slot) for the thread's candidates in buckets that reach into the budget:
+  // their bucket's range in the order, and their own slot in it.
+  template <class Visit>
+  __device__ __forceinline__ void ForSurvivors(const Starts& starts, const Visit& visit) const {
+    constexpr int kInFlight = 8;
+    const int step = blocks * kThreads;
+    for (int begin = block * kThreads + static_cast<int>(threadIdx.x); begin < count;
+         begin += kInFlight * step) {
+      unsigned places[kInFlight];
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) places[i] = __ldcg(this->places + min(begin + i * step, count - 1));
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const int first = starts.at[places[i] % kBuckets];
+        if (begin + i * step < count && first < work.budget)
+          visit(begin + i * step, first, starts.at[places[i] % kBuckets + 1],
+                first + static_cast<int>(places[i] >> kBucketBits));
+      }
+    }
+  }
+
+  const Workspace& work;
+  int image;
+  int count;
+  int block;
+  int blocks;
+  unsigned* places = work.Places(image);
+  unsigned* next_places = work.FinePlaces(image);
+};
+
+__device__ __forceinline__ void Survive(const Workspace& work, int image, const Survivor& survivor,
+                                        int slot) {
+  work.Survivors(image)[slot] = survivor;
+  if (work.order != nullptr) work.Order(image)[atomicAdd(&work.CountersOf(image).listed, 1)] = slot;
+}
+
+// Samples evenly from the slots, so every bucket that is too large gets some. Returns how many there are.
+__device__ __forceinline__ int ChooseSplitters(const Share& share, Starts& starts) {
+  const int survivors = starts.at[LastBucket(starts, share.work.budget) + 1];
+  const int shift = kWarp - __clz(math::DivideUp(survivors, kSplitters) - 1);
+  Share all = share;
+  all.block = 0;
+  all.blocks = 1;
+  all.ForSurvivors(starts, [&](int index, int, int, int slot) {
+    if (slot >> shift << shift == slot)
+      starts.splitters[slot >> shift] = share.work.Candidates(share.image)[index];
+  });
+  __syncthreads();
+  const int count = ((survivors - 1) >> shift) + 1;
+  Sort(starts.splitters, count);
+  return count;
+}
+
+// Counts the share's survivors into the fine histogram. Their new places wait beside the old, which other
+// blocks still read.
+__device__ __forceinline__ void CountBetweenSplitters(const Share& share, const Starts& starts,
+                                                      int splitters) {
+  for (int i = share.block * kThreads + static_cast<int>(threadIdx.x); i < share.count;
+       i += share.blocks * kThreads)
+    share.next_places[i] = kBuckets - 1;  // past the budget
+  share.ForSurvivors(starts, [&](int index, int, int, int) {
+    const math::Candidate own = share.work.Candidates(share.image)[index];
+    int bucket = 0;
+    for (int step = kSplitters; step > 0; step /= 2)
+      bucket +=
+          bucket + step <= splitters && !math::Precedes(own, starts.splitters[bucket + step - 1]) ? step : 0;
+    const auto before =
+        static_cast<unsigned>(atomicAdd(&share.work.CountersOf(share.image).fine_histogram[bucket], 1));
+    share.next_places[index] = before << kBucketBits | bucket;
+  });
+}
+
+// Makes finer buckets until none is too large. Only the last block to count its share returns true, and it is
+// then left with all candidates. So no block waits for another.
+__device__ __forceinline__ bool Refine(Share& share, Starts& starts) {
+  Counters& counters = share.work.CountersOf(share.image);
+  for (;;) {
+    CountBetweenSplitters(share, starts, ChooseSplitters(share, starts));
+    __threadfence();
+    __syncthreads();
+    const bool others_count = threadIdx.x == 0 && atomicAdd(&counters.blocks_done, 1) < share.blocks - 1;
+    if (__syncthreads_or(others_count) != 0) return false;
+    __threadfence();
+    share.block = 0;
+    share.blocks = 1;
+    unsigned* const old = share.places;
+    share.places = share.next_places;
+    share.next_places = old;
+    if (!ExclusivePrefixSum(counters.fine_histogram, share.work.budget, starts)) return true;
+    for (int i = static_cast<int>(threadIdx.x); i <= kSplitters; i += kThreads)
+      counters.fine_histogram[i] = 0;
+  }
+}
+
 template <class Tile>
-__global__ void __launch_bounds__(kThreads) SelectBuckets(const __grid_constant__ typename Tile::Job job) {
+__global__ void __launch_bounds__(kThreads, 4) SelectBuckets(const __grid_constant__ TileSearch<Tile> job) {
   static_assert(Tile::kThreads == kThreads && sizeof(Starts) <= sizeof(Tile));
   FollowPreviousKernel();
   const Workspace& work = job.work;
   const int image = static_cast<int>(blockIdx.y);
   Counters& counters = work.CountersOf(image);
   Starts& starts = *DynamicShared<Starts>();
-  const int count = counters.candidates;
-  if (ExclusivePrefixSum(counters, work.budget, starts) || count > work.capacity) {
-    if (blockIdx.x == 0) SearchAgain<Tile>(job, image, LastBucket(starts, work.budget));
+  Share share{work, image, counters.candidates, static_cast<int>(blockIdx.x), static_cast<int>(gridDim.x)};
+  const bool crowded = ExclusivePrefixSum(counters.histogram, work.budget, starts);
+  if (share.count > work.capacity) {
+    constexpr int kSlack = 16;  // buckets: the histogram may be of ranks in fixed point
+    if (blockIdx.x == 0) SearchAgain(job, image, LastBucket(starts, work.budget) + kSlack);
     return;
   }
-
-  const int step = static_cast<int>(gridDim.x) * kThreads;
-  for (int i = static_cast<int>(blockIdx.x * kThreads + threadIdx.x); i < count; i += step) {
-    const unsigned place = work.Places(image)[i];
-    const math::Candidate candidate = work.Candidates(image)[i];
-    const int first = starts.at[place % kBuckets];
-    if (first >= work.budget) continue;
-    work.Survivors(image)[first + (place >> kBucketBits)] = {candidate, first,
-                                                             starts.at[place % kBuckets + 1] - first};
+  if (crowded) {
+    if (!Refine(share, starts)) return;
+    share.ForSurvivors(starts, [&](int index, int first, int end, int slot) {
+      Survive(work, image, {work.Candidates(image)[index], first, end - first}, slot);
+    });
+  } else {
+    for (int i = share.block * kThreads + static_cast<int>(threadIdx.x); i < share.count;
+         i += share.blocks * kThreads) {
+      const unsigned place = work.Places(image)[i];
+      const math::Candidate candidate = work.Candidates(image)[i];
+      const int first = starts.at[place % kBuckets];
+      if (first >= work.budget) continue;
+      Survive(work, image, {candidate, first, starts.at[place % kBuckets + 1] - first},
+              first + static_cast<int>(place >> kBucketBits));
+    }
   }
-  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == kThreads - 1) {
+  if (share.block == share.blocks - 1 && threadIdx.x == kThreads - 1)
     counters.survivors = starts.at[LastBucket(starts, work.budget) + 1];
-  }
 }
 
 }  // namespace
@@ -150,7 +269,7 @@ Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware&
     const int most = math::DivideUp(4 * hardware.multiprocessors, work.images);
     const dim3 blocks(math::Min(math::DivideUp(work.capacity, 8 * kThreads), most), work.images);
     return Kernel("select", SelectBuckets<Short>, blocks, kThreads,
-                  typename Short::Job(work, recipe, 0, work.octaves), sizeof(Short));
+                  TileSearch<Short>(work, recipe, {0, work.octaves}), sizeof(Short));
   });
 }
 

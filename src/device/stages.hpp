@@ -17,14 +17,14 @@ Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, cons
 // The base before `octave` -> that base: one step of the Gaussian pyramid.
 Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave);
 
-struct Octaves {
-  int begin;
-  int end;
-  bool downsamples =
-      false;  // a single octave, not kClassic's, also gives the next base, with Downsample's bits
-};
+// Whether Detect works in fixed point. A base that it gives then differs from Downsample's by rounding.
+bool DetectsInStrips(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
 
-// Their bases -> candidates, counted into buckets unless Options::spread is set.
+// How many octaves should be searched before the others, and give the next base from a level that detection
+// has anyway.
+int OctavesAhead(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
+
+// The bases of these octaves -> candidates, counted into buckets unless Options::spread is set.
 Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
               const Hardware& hardware);
 

@@ -18,6 +18,7 @@
 #include "device/blur.cuh"
 #include "device/kernel.hpp"
 #include "device/ptx.cuh"
+#include "device/tiling.cuh"
 
 namespace cudasift::device {
 
@@ -35,69 +36,54 @@ class Tile {
   static constexpr int kTapSets = std::is_same_v<Levels, math::ClassicLevels> ? math::Recipe::kTapSets : 1;
   using Taps = float[kLevels][kReach + 1];
 
-  // The tiles of the octaves from `begin` to `end` are numbered in a row. Neighbours overlap, since a rim is
-  // not searched.
   struct Job {
-    Job(const Workspace& workspace, const math::Recipe& recipe, int begin, int end)
-        : work(workspace), options(recipe.options) {
-      for (int octave = 0; octave < work.octaves; ++octave) {
-        const Plane& base = work.bases[octave];
-        across[octave] = math::DivideUp(math::Max(base.width - 2, 1), kWidth - 2);
-        const int down = math::DivideUp(math::Max(base.height - 2, 1), kRows - 2);
-        first[octave + 1] = first[octave] + (octave >= begin && octave < end ? across[octave] * down : 0);
-      }
+    Job(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves)
+        : tiling(work, octaves, kWidth - 2, kRows - 2), downsamples(octaves.downsamples) {
       for (int set = 0; set < kTapSets; ++set) {
         for (int level = 0; level < kLevels; ++level) {
           std::memcpy(taps[set][level], recipe.levels[set].level[level].at, sizeof taps[set][level]);
         }
       }
     }
-    [[nodiscard]] CUDASIFT_HD int Tiles() const { return first[work.octaves]; }
 
-    Workspace work;
-    Options options;
-    bool downsamples = false;  // each tile also writes its part of the next base
-    int first[math::kMaxOctaves + 1] = {};
-    int across[math::kMaxOctaves] = {};
+    Tiling tiling;
+    bool downsamples;  // each tile also writes its part of the next base, with Downsample's bits
     Taps taps[kTapSets] = {};
   };
 
   // Calls keep(candidate) from any of the threads. The tile lies in shared memory, and may be used again
   // after a barrier.
   template <class Keep>
-  __device__ __forceinline__ void Search(const Job& job, int image, int number, const Keep& keep) {
-    int octave = 0;
-    while (number >= job.first[octave + 1]) ++octave;
-    number -= job.first[octave];
-    const int border = math::Border(job.options);
-    const int left = number % job.across[octave] * (kWidth - 2);
-    const int top = number / job.across[octave] * (kRows - 2);
-    const Plane base = job.work.Base(image, octave);
-    const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(octave)];
+  __device__ __forceinline__ void Search(const Workspace& work, const Options& options, const Job& job,
+                                         int image, int number, const Keep& keep) {
+    const math::Site corner = job.tiling.Corner(work, number);
+    const int border = math::Border(options);
+    const int left = corner.x;
+    const int top = corner.y;
+    const Plane base = work.Base(image, corner.octave);
+    const Taps& taps = job.taps[kTapSets == 1 ? 0 : math::TapSet(corner.octave)];
 
     if (Thread() == kThreads - 1) {
       queued_ = 0;
-      region_ = job.work.inputs[image].region;
+      region_ = work.inputs[image].region;
     }
     BlurColumns(base, left, top, taps);
     __syncthreads();
     float dog[kPlanes][kRun];
     BlurRows(taps, job.downsamples, dog);
     std::uint64_t passed =
-        PreFilter(dog, job.options.threshold) &
+        PreFilter(dog, options.threshold) &
         Searched(border - left, border - top, base.width - border - left, base.height - border - top);
     __syncthreads();
 #pragma unroll
     for (int plane = 0; plane < kPlanes; ++plane) StoreRun(dog[plane], planes_[plane + 1], 0);
-    if (kCanDownsample && job.downsamples) WriteNextBase(job.work.Base(image, octave + 1), left / 2, top / 2);
+    if (kCanDownsample && job.downsamples)
+      WriteNextBase(work.Base(image, corner.octave + 1), left / 2, top / 2);
 
     for (;;) {
       const bool more = Enqueue(passed);
-      for (int i = Thread(); i < min(queued_, kQueue); i += kThreads) {
-        math::Candidate candidate;
-        if (Examine(queue_[i], job.options, {octave, 0, left, top, base.width, base.height}, candidate))
-          keep(candidate);
-      }
+      for (int i = Thread(); i < min(queued_, kQueue); i += kThreads)
+        ExamineEntry(queue_[i], options, corner, keep);
       if (!more) return;
       __syncthreads();
       if (Thread() == 0) queued_ = 0;
@@ -170,7 +156,7 @@ class Tile {
     for (int plane = 0; plane < kPlanes; ++plane) {
 #pragma unroll
       for (int i = 0; i < kPairs; ++i)
-        magnitudes[plane][i] = Word(fabsf(dog[plane][i]), fabsf(dog[plane][i + kPairs]));
+        magnitudes[plane][i] = MagnitudeWord(dog[plane][i], dog[plane][i + kPairs]);
     }
     const std::uint32_t least = Word(threshold, threshold);
     std::uint64_t passed = 0;
@@ -239,8 +225,9 @@ class Tile {
   }
 
   // `site` comes as the tile's corner.
-  __device__ __forceinline__ bool Examine(int entry, const Options& options, math::Site site,
-                                          math::Candidate& candidate) const {
+  template <class Keep>
+  __device__ __forceinline__ void ExamineEntry(int entry, const Options& options, math::Site site,
+                                               const Keep& keep) const {
     const int plane = entry % 64 / kRun + 1;
     const int x = StartOf(entry / 64) + entry % 64 % kRun;
     const int y = RowOf(entry / 64);
@@ -248,14 +235,31 @@ class Tile {
     site.x += x;
     site.y += y;
     const auto dog = [&](int dx, int dy, int ds) { return planes_[plane + 1 + ds][y + dy][x + dx]; };
-    return math::IsExtremum(dog, options.threshold) && math::MakeCandidate(dog, options, site, candidate) &&
-           math::Contains(region_, candidate.x, candidate.y);
+    Examine(dog, options, site, region_, keep);
   }
 
   alignas(16) float planes_[kLevels][kRows][kPitch];  // the blurred columns; later the DoG, from plane 1 on
   std::uint16_t queue_[kQueue];
   int queued_;
   math::Region region_;
+};
+
+// A kernel's argument for searching some octaves in tiles.
+template <class Tile>
+struct TileSearch {
+  TileSearch(const Workspace& workspace, const math::Recipe& recipe, const Octaves& octaves)
+      : work(workspace), options(recipe.options), tiles(workspace, recipe, octaves) {}
+
+  [[nodiscard]] CUDASIFT_HD int Pieces() const { return tiles.tiling.Pieces(); }
+
+  template <class Keep>
+  __device__ __forceinline__ void Run(int image, int number, const Keep& keep) const {
+    DynamicShared<Tile>()->Search(work, options, tiles, image, number, keep);
+  }
+
+  Workspace work;
+  Options options;
+  typename Tile::Job tiles;
 };
 
 }  // namespace cudasift::device

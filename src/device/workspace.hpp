@@ -45,6 +45,15 @@ inline ImageJob ImageJobOf(const Plane& plane) {
   return image;
 }
 
+struct Octaves {
+  int begin;
+  int end;
+  bool downsamples = false;  // a single octave, not kClassic's, also gives the next base
+};
+
+// Detection in fixed point takes bases whose magnitudes are under this: about twice white.
+inline constexpr float kFixedPointRange = 500;
+
 // Top-K selection is a counting sort. Ranks are counted into a histogram of buckets, the best first: 128 for
 // each of 32 powers of two.
 inline constexpr int kBuckets = 4096;
@@ -53,6 +62,9 @@ inline constexpr int kBucketBits = 12;
 // A bucket that reaches into the budget is ordered by comparing all its pairs, if it is no larger than this.
 CUDASIFT_HD int LargestBucket(int budget) { return 2048 + budget / 16; }
 
+// Past that, a sample sort makes finer buckets between at most so many splitters.
+inline constexpr int kSplitters = 512;
+
 // There is room for twice the budget and so many candidates at least. Half of it holds those of any tile.
 inline constexpr int kSpareCandidates = 4096;
 
@@ -60,8 +72,11 @@ inline constexpr int kSpareCandidates = 4096;
 // the best rank in each cell of Options::spread.
 struct alignas(16) Counters {
   int histogram[kBuckets];
-  int candidates;  // also those that found no room
+  int fine_histogram[kSplitters + 4];  // of the buckets that replace those, where one is too large
+  int candidates;                      // also those that found no room
   int survivors;
+  int listed;       // in Workspace::order
+  int blocks_done;  // with the fine histogram
 };
 
 inline constexpr int kPointsAGroup = 512;
@@ -94,11 +109,14 @@ struct Workspace {
   math::SpreadGrid grid;
 
   // Image after image.
+  int* out_of_range;  // or null; LowPass sets it for a base past kFixedPointRange, and Describe clears it
   ImageJob* inputs;
   int* counters;
   math::Candidate* candidates;
-  unsigned* places;  // of each candidate: its bucket, and above that how many came there before it
+  unsigned* places;       // of each candidate: its bucket, and above that how many came there before it
+  unsigned* fine_places;  // the same for Counters::fine_histogram
   Survivor* survivors;
+  int* order;  // null, or the survivors' indices about as they were found: neighbours together
   OrientedPoint* oriented;
   std::uint8_t* angle_counts;  // of the oriented points
 
@@ -129,9 +147,13 @@ struct Workspace {
     return candidates + image * capacity;
   }
   [[nodiscard]] CUDASIFT_HD unsigned* Places(std::size_t image) const { return places + image * capacity; }
+  [[nodiscard]] CUDASIFT_HD unsigned* FinePlaces(std::size_t image) const {
+    return fine_places + image * capacity;
+  }
   [[nodiscard]] CUDASIFT_HD Survivor* Survivors(std::size_t image) const {
     return survivors + image * MostSurvivors();
   }
+  [[nodiscard]] CUDASIFT_HD int* Order(std::size_t image) const { return order + image * MostSurvivors(); }
   [[nodiscard]] CUDASIFT_HD OrientedPoint* Oriented(std::size_t image) const {
     return oriented + image * budget;
   }

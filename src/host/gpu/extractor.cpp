@@ -37,9 +37,12 @@ class GpuExtractor final : public detail::ExtractBackend {
     stream_.Queue([&] {
       for (int first = 0; first < count;) {
         const int images = BatchSize(jobs + first, count - first);
-        Prepare(jobs + first, images).Extract(inputs_.data(), stream_.Get());
-        for (int i = 0; i < images && !wait; ++i)
-          GpuTable::Of(*jobs[first + i].out).MarkQueued(stream_.Get());
+        Prepare(jobs + first, images, !wait && !stream_is_shared_).Extract(inputs_.data(), stream_.Get());
+        for (int i = 0; i < images && !wait; ++i) {
+          GpuTable& table = GpuTable::Of(*jobs[first + i].out);
+          table.MarkQueued(stream_.Get());
+          table.DownloadAhead();
+        }
         first += images;
       }
       if (wait) Finish(jobs, count);
@@ -66,8 +69,12 @@ class GpuExtractor final : public detail::ExtractBackend {
   void SetStream(Stream stream) override {
     const OnDevice here(index_);
     stream_.Set(stream);
+    stream_is_shared_ = true;
   }
-  [[nodiscard]] Stream GetStream() const override { return stream_.Get(); }
+  [[nodiscard]] Stream GetStream() const override {
+    stream_is_shared_ = true;
+    return stream_.Get();
+  }
 
  private:
   int BatchSize(const ExtractJob* jobs, int count) const {
@@ -105,16 +112,18 @@ class GpuExtractor final : public detail::ExtractBackend {
     const Layout sizes(recipe_.options, shape, hardware_);
     const std::size_t bytes = sizes.pyramid_bytes + sizes.list_bytes;
     DropPlans(bytes > arena_.Bytes() ? 0 : kMostPlans - 1);
-    arena_.Reserve(bytes);
-    const Layout layout(recipe_.options, shape, hardware_, arena_.Data(),
-                        arena_.Data() + sizes.pyramid_bytes);
+    const bool moved = arena_.Reserve(bytes);
+    const Layout layout(recipe_.options, shape, hardware_, arena_.Data() + sizes.list_bytes, arena_.Data());
+    if (moved)
+      CUDASIFT_CHECK(
+          cudaMemsetAsync(layout.work.out_of_range, 0, device::kMaxImages * sizeof(int), stream_.Get()));
     return plans_.emplace_front(shape, Plan(recipe_, layout, hardware_)).second;
   }
 
   // Fills inputs_ from jobs of one size.
-  Plan& Prepare(const ExtractJob* jobs, int count) {
+  Plan& Prepare(const ExtractJob* jobs, int count, bool overlap = false) {
     Plan& plan = PlanFor({jobs[0].image.resized_width, jobs[0].image.resized_height, count});
-    intake_.Bring(jobs, count, stream_.Get(), inputs_.data());
+    intake_.Bring(jobs, count, stream_.Get(), overlap, inputs_.data());
     for (int i = 0; i < count; ++i)
       inputs_.at(i).out = detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity);
     return plan;
@@ -124,6 +133,8 @@ class GpuExtractor final : public detail::ExtractBackend {
   int index_;
   device::Hardware hardware_;
   WorkStream stream_;
+  mutable bool stream_is_shared_ =
+      false;  // the caller's work on it may write the pixels, so uploads wait for it
   Buffer arena_;
   Intake intake_;
   std::list<std::pair<BatchShape, Plan>> plans_;  // the most recent first

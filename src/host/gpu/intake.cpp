@@ -34,8 +34,8 @@ void Intake::Locate(const Upload& rows, bool read_in_place) {
 void Intake::UploadAll(cudaStream_t stream) {
   std::size_t bytes = 0;
   for (const Upload& upload : uploads_) bytes += Aligned(upload.row_bytes * upload.height);
-  staging_.Reserve(bytes);
-  std::byte* to = staging_.Data();
+  staging_.at(turn_).Reserve(bytes);
+  std::byte* to = staging_.at(turn_).Data();
   for (const auto& [rows, stride, row_bytes, height] : uploads_) {
     if (*stride == row_bytes) {
       CUDASIFT_CHECK(cudaMemcpyAsync(to, *rows, row_bytes * height, cudaMemcpyDefault, stream));
@@ -47,6 +47,21 @@ void Intake::UploadAll(cudaStream_t stream) {
     *stride = row_bytes;
     to += Aligned(row_bytes * height);
   }
+}
+
+// Like the extractor's own stream, the uploader waits for the legacy default stream.
+void Intake::UploadBeside(cudaStream_t stream) {
+  if (!uploader_) {
+    released_ = MakeEvent();
+    uploaded_ = MakeEvent();
+    uploader_ = MakeStream(cudaStreamDefault);
+  }
+  turn_ = 1 - turn_;
+  CUDASIFT_CHECK(cudaStreamWaitEvent(uploader_.get(), released_.get()));
+  CUDASIFT_CHECK(cudaEventRecord(released_.get(), stream));
+  UploadAll(uploader_.get());
+  CUDASIFT_CHECK(cudaEventRecord(uploaded_.get(), uploader_.get()));
+  CUDASIFT_CHECK(cudaStreamWaitEvent(stream, uploaded_.get()));
 }
 
 void Intake::ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream,
@@ -70,7 +85,8 @@ void Intake::ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t s
   }
 }
 
-void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* inputs) {
+void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t stream, bool overlap,
+                   device::ImageJob* inputs) {
   std::array<const void*, device::kMaxImages> masks{};
   uploads_.clear();
   for (int i = 0; i < count; ++i) {
@@ -86,7 +102,11 @@ void Intake::Bring(const detail::ExtractJob* jobs, int count, cudaStream_t strea
     if (image.mask != nullptr)
       Locate({&masks.at(i), &input.region.mask_stride, width, height}, image.read_in_place);
   }
-  UploadAll(stream);
+  if (overlap && !uploads_.empty()) {
+    UploadBeside(stream);
+  } else {
+    UploadAll(stream);
+  }
   for (int i = 0; i < count; ++i) inputs[i].region.mask = static_cast<const std::uint8_t*>(masks.at(i));
   ResizeAll(jobs, count, stream, inputs);
 }

@@ -47,7 +47,9 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
   work.budget = math::Min(math::FeaturesToDescribe(options), math::MostFeatures(options, sizes));
   work.capacity = math::Max(static_cast<int>(BasePixels(sizes) / kPixelsACandidate),
                             2 * work.budget + device::kSpareCandidates);
-  work.lowest_rank = static_cast<int>(math::Bits(math::Max(options.threshold / 64, 0x1p-16F)) >> 16U);
+  const float lowest =
+      math::Max(options.threshold / 64, options.spread ? 0x1p-10F : 0x1p-16F);  // room for the boost
+  work.lowest_rank = static_cast<int>(math::Bits(lowest) >> 16U);
   work.groups = options.max_orientations > 1 ? math::DivideUp(work.budget, device::kPointsAGroup) : 0;
   if (options.spread) work.grid = math::MakeSpreadGrid(options.max_features, shape.width, shape.height);
   work.counter_words = math::RoundUp(static_cast<int>(sizeof(device::Counters) / sizeof(int)) + work.groups +
@@ -55,11 +57,16 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
                                      4);
 
   Carver carver(lists);
+  carver.Take(work.out_of_range, device::kMaxImages);  // first, so that every layout finds it cleared
   carver.Take(work.inputs, images);
   carver.Take(work.counters, images * work.counter_words);
   carver.Take(work.candidates, images * work.capacity);
   carver.Take(work.places, images * work.capacity);
+  carver.Take(work.fine_places, images * work.capacity);
   carver.Take(work.survivors, images * work.MostSurvivors());
+  // Pooled patches are large, so it pays to describe neighbours together, while their pixels are in the L1
+  // cache.
+  if (math::PooledSizes(options) > 1) carver.Take(work.order, images * work.MostSurvivors());
   carver.Take(work.oriented, work.groups > 0 ? images * work.budget : 0);
   carver.Take(work.angle_counts, images * work.groups * device::kPointsAGroup);
   if (options.distinctive) {

@@ -2,6 +2,9 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
+#include <string_view>
+
 namespace cudasift::gpu {
 
 using device::DescribeStep;
@@ -11,6 +14,7 @@ using device::Kernel;
 Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware,
            Describer describe)
     : recipe_(recipe), layout_(layout), hardware_(hardware), describe_(describe) {
+  if (!device::DetectsInStrips(layout.work, recipe, hardware)) layout_.work.out_of_range = nullptr;
   for (int image = 0; image < layout.work.images; ++image) {
     for (int octave = 0; octave < layout.work.octaves; ++octave) {
       textures_.emplace_back(layout.work.Base(image, octave));
@@ -28,11 +32,23 @@ Kernel Plan::Describing(DescribeStep step, const device::Trial& trial) const {
   return describe_(job, hardware_);
 }
 
+Kernel Plan::Detecting(const device::Octaves& octaves) const {
+  return device::Detect(layout_.work, recipe_, octaves, hardware_);
+}
+
+// Outside the graph, Downsample makes every base that it gives the same bits.
+int Plan::OctavesOnlyDetectionGives() const {
+  return device::DetectsInStrips(layout_.work, recipe_, hardware_)
+             ? device::OctavesAhead(layout_.work, recipe_, hardware_)
+             : 0;
+}
+
 void Plan::VisitPyramid(const ImageJob* images, const Visit& visit) const {
   visit("low pass", First(images));
-  for (int octave = 1; octave < layout_.work.octaves; ++octave) {
+  const int ahead = OctavesOnlyDetectionGives();
+  for (int octave = 0; octave < ahead; ++octave) visit("detect", Detecting({octave, octave + 1, true}));
+  for (int octave = ahead + 1; octave < layout_.work.octaves; ++octave)
     visit("shrink", device::Downsample(layout_.work, recipe_, octave));
-  }
 }
 
 void Plan::VisitAfterDetection(const Visit& visit) const {
@@ -54,15 +70,6 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
   visit("distinctive", Describing(DescribeStep::kGiven));
 }
 
-// Detection blurs the next base anyway. Taking it from there spares a pass, but the smaller octaves have to
-// wait, which pays only while the next is large enough to hide them.
-bool Plan::DownsamplesInDetection(int octave) const {
-  constexpr std::int64_t kLeastPixels = 6000000;
-  const device::Workspace& work = layout_.work;
-  return recipe_.scale_levels != math::ScaleLevels::kClassic && octave + 1 < work.octaves &&
-         std::int64_t{work.images} * work.bases[octave].width * work.bases[octave].height >= kLeastPixels;
-}
-
 // Node by node and not by capture, which another thread's cudaDeviceSynchronize would break.
 void Plan::Build(const ImageJob* images) {
   cudaGraph_t graph = nullptr;
@@ -74,21 +81,19 @@ void Plan::Build(const ImageJob* images) {
     device::Connect(graph, behind, node, early && hardware_.starts_early);
     return node;
   };
-  const auto detect = [&](const device::Octaves& octaves) {
-    return device::Detect(work, recipe_, octaves, hardware_);
-  };
 
   cudaGraphNode_t last = first_ = First(images).AddTo(graph, false);
-  int top = 0;
-  for (; DownsamplesInDetection(top); ++top) last = add(last, detect({top, top + 1, true}), top > 0);
+  const int top = device::OctavesAhead(work, recipe_, hardware_);
+  for (int octave = 0; octave < top; ++octave)
+    last = add(last, Detecting({octave, octave + 1, true}), octave > 0);
 
   // The smaller bases are made while the largest that is left is searched.
   cudaGraphNode_t fork = last;
   const bool forks = top + 1 < work.octaves;
   for (int octave = top + 1; octave < work.octaves; ++octave)
-    last = add(last, device::Downsample(work, recipe_, octave), octave > top + 1, true);
-  last = add(last, detect({forks ? top + 1 : top, work.octaves}), false);
-  cudaGraphNode_t beside = forks ? add(fork, detect({top, top + 1}), top > 0) : nullptr;
+    last = add(last, device::Downsample(work, recipe_, octave), top > 0 || octave > 1, true);
+  last = add(last, Detecting({forks ? top + 1 : top, work.octaves}), false);
+  cudaGraphNode_t beside = forks ? add(fork, Detecting({top, top + 1}), top > 0) : nullptr;
 
   // Under programmatic dependent launch, blocks inherit the shared-memory carveout of the kernel before them.
   // So a kernel without tiles waits, and gets a larger L1 cache.
@@ -121,27 +126,31 @@ void Plan::Describe(const ImageJob& image, Frames frames, cudaStream_t stream) c
 }
 
 std::vector<StageTime> Plan::Profile(const ImageJob& image, cudaStream_t stream) const {
-  std::vector<StageTime> times;
+  std::vector<const char*> stages;
   std::vector<Event> marks;
   const auto mark = [&] {
     CUDASIFT_CHECK(cudaEventRecord(marks.emplace_back(MakeEvent(cudaEventDefault)).get(), stream));
   };
   const auto launch = [&](const char* stage, const Kernel& kernel) {
-    if (times.empty() || times.back().name != stage) {
-      times.push_back({stage, 0});
+    if (stages.empty() || std::string_view(stages.back()) != stage) {
+      stages.push_back(stage);
       mark();
     }
     kernel.Launch(stream);
   };
   VisitPyramid(&image, launch);
-  launch("detect", device::Detect(layout_.work, recipe_, {0, layout_.work.octaves}, hardware_));
+  launch("detect", Detecting({OctavesOnlyDetectionGives(), layout_.work.octaves}));
   VisitAfterDetection(launch);
   mark();
   CUDASIFT_CHECK(cudaStreamSynchronize(stream));
-  for (std::size_t i = 0; i < times.size(); ++i) {
+  std::vector<StageTime> times;
+  for (std::size_t i = 0; i < stages.size(); ++i) {
     float milliseconds = 0;
     CUDASIFT_CHECK(cudaEventElapsedTime(&milliseconds, marks[i].get(), marks[i + 1].get()));
-    times[i].microseconds = 1000.0 * milliseconds;
+    const auto same = std::find_if(times.begin(), times.end(),
+                                   [&](const StageTime& time) { return time.name == stages[i]; });
+    (same != times.end() ? *same : times.emplace_back(StageTime{stages[i]})).microseconds +=
+        1000.0 * milliseconds;
   }
   return times;
 }

@@ -30,9 +30,10 @@ class Plan {
   using Visit = std::function<void(const char* stage, const device::Kernel& kernel)>;
   [[nodiscard]] device::Kernel First(const device::ImageJob* images) const;
   [[nodiscard]] device::Kernel Describing(device::DescribeStep step, const device::Trial& trial = {}) const;
+  [[nodiscard]] device::Kernel Detecting(const device::Octaves& octaves) const;
+  [[nodiscard]] int OctavesOnlyDetectionGives() const;
   void VisitPyramid(const device::ImageJob* images, const Visit& visit) const;
   void VisitAfterDetection(const Visit& visit) const;
-  [[nodiscard]] bool DownsamplesInDetection(int octave) const;
   void Build(const device::ImageJob* images);
 
   math::Recipe recipe_;

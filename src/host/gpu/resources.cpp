@@ -118,8 +118,15 @@ Texture::~Texture() {
 WorkStream::WorkStream()
     : own_(MakeStream(cudaStreamDefault)), handover_(MakeEvent()), current_(own_.get()) {}
 
+void WorkStream::RefuseCapture(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  CUDASIFT_CHECK(cudaStreamIsCapturing(stream, &status));
+  if (status != cudaStreamCaptureStatusNone) throw device::CaptureError();
+}
+
 void WorkStream::Set(cudaStream_t stream) {
   if (stream == current_) return;
+  RefuseCapture(stream);
   CUDASIFT_CHECK(cudaEventRecord(handover_.get(), current_));
   CUDASIFT_CHECK(cudaStreamWaitEvent(stream, handover_.get()));
   current_ = stream;

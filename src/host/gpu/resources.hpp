@@ -111,6 +111,7 @@ class WorkStream {
   // Runs `work`. If that throws, what it has queued ends first, since its outputs are about to be released.
   template <class Work>
   void Queue(const Work& work) const {
+    RefuseCapture(current_);
     try {
       work();
     } catch (...) {
@@ -120,6 +121,8 @@ class WorkStream {
   }
 
  private:
+  static void RefuseCapture(cudaStream_t stream);
+
   OwnedStream own_;
   Event handover_;
   cudaStream_t current_;

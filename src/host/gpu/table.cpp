@@ -89,11 +89,20 @@ void GpuTable::MarkQueued(cudaStream_t stream) {
   count_signals_ = std::exchange(count_awaited_, false);
   pending_ = true;
   mirrored_ = 0;
+  rows_ahead_ = 0;
 }
 
 void GpuTable::MarkComplete() {
   pending_ = false;
   mirrored_ = 0;
+  rows_ahead_ = 0;
+}
+
+void GpuTable::DownloadAhead() {
+  if (!std::exchange(was_read_, false)) return;
+  CUDASIFT_CHECK(cudaStreamWaitEvent(CopyStream(), written_.get()));
+  QueueDownload(~Shape().seldom_read, most_rows_read_);
+  rows_ahead_ = most_rows_read_;
 }
 
 std::byte* GpuTable::Mirror() const {
@@ -119,9 +128,7 @@ const std::byte* GpuTable::HostBytes(int column) const {
 }
 
 // Full columns lie end to end, and share a copy.
-void GpuTable::CopyToHost(unsigned columns) const {
-  const OnDevice here(GetDevice().Index());
-  const auto rows = static_cast<std::size_t>(GetSummary().rows);
+void GpuTable::QueueDownload(unsigned columns, std::size_t rows) const {
   std::size_t begin = 0;
   std::size_t end = 0;
   const auto copy = [&] {
@@ -138,7 +145,17 @@ void GpuTable::CopyToHost(unsigned columns) const {
     end = Offset(column) + rows * Shape().row_bytes.at(column);
   }
   copy();
+}
+
+void GpuTable::CopyToHost(unsigned columns) const {
+  const OnDevice here(GetDevice().Index());
+  const int rows = GetSummary().rows;
+  const bool usual = columns == ~Shape().seldom_read;
+  if (!usual || rows > rows_ahead_) QueueDownload(columns, rows);
   CUDASIFT_CHECK(cudaStreamSynchronize(CopyStream()));
+  if (!usual) return;
+  was_read_ = true;
+  most_rows_read_ = math::Max(most_rows_read_, rows);
 }
 
 std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape) {

@@ -26,6 +26,10 @@ class GpuTable final : public detail::Table {
   void MarkComplete();
   [[nodiscard]] bool IsPending() const { return pending_; }  // queued, and not waited for since
 
+  // After MarkQueued. If the host read this table's last result, it will want this one too, so the download
+  // is queued now, of as many rows as the host has ever read.
+  void DownloadAhead();
+
   // Before the launch of a kernel that writes the host's count after all else.
   void AwaitCount();
 
@@ -38,6 +42,7 @@ class GpuTable final : public detail::Table {
   [[nodiscard]] std::byte* ResidentBytes() const override { return resident_.get(); }
   [[nodiscard]] const std::byte* HostBytes(int column) const override;
   [[nodiscard]] bool CountArrives() const;
+  void QueueDownload(unsigned columns, std::size_t rows) const;
   void CopyToHost(unsigned columns) const;
 
   DeviceMemory resident_;  // the columns, and then the summary
@@ -51,6 +56,9 @@ class GpuTable final : public detail::Table {
   mutable std::mutex mutex_;
   mutable PinnedMemory mirror_;
   mutable OwnedStream copier_;
+  mutable bool was_read_ = false;
+  mutable int most_rows_read_ = 0;
+  int rows_ahead_ = 0;
   mutable std::atomic<unsigned> mirrored_ = 0;  // a bit for each column
 };
 

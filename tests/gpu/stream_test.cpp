@@ -1,0 +1,76 @@
+// Frames in flight, and the caller's own streams.
+#include <catch2/catch.hpp>
+#include <deque>
+
+#include "gpu/memory.hpp"
+#include "support/features.hpp"
+
+using namespace cudasift;
+using namespace support;
+
+TEST_CASE("Frames in flight from the host each get their own features", "[gpu][quick]") {
+  const bool pinned = GENERATE(false, true);
+  const std::size_t in_flight = GENERATE(2, 5);
+  std::vector<Image> frames;
+  std::vector<std::shared_ptr<std::uint8_t>> copies;
+  std::vector<Features> expected;
+  for (const int width : {400, 90, 400, 640, 200}) {  // their counts rise and fall
+    const Image& frame = frames.emplace_back(Texture(width, 240, static_cast<int>(frames.size())));
+    copies.push_back(CopyTo(Place::kPinned, frame.pixels));
+    expected.push_back(Extract(frame.View()).To(Device::Cpu()));
+  }
+  Extractor extractor({}, TestDevice());
+  std::deque<Features> queued;
+  for (std::size_t i = 0; i < 30; ++i) {
+    ImageView view = frames[i % 5].View();
+    if (pinned) view.data = copies[i % 5].get();
+    queued.push_back(extractor.ExtractAsync(view));
+    if (queued.size() < in_flight) continue;
+    CHECK(SameBytes(queued.front(), expected[(i + 1 - in_flight) % 5]));
+    queued.pop_front();
+  }
+}
+
+TEST_CASE("An upload waits for the caller's work on the extractor's stream", "[gpu]") {
+  const Image image = Texture(200, 150);
+  const auto resident = CopyTo(Place::kDevice, image.pixels);
+  const auto pinned = CopyTo(Place::kPinned, std::vector<std::uint8_t>(image.pixels.size()));
+  const auto ballast = CopyTo(Place::kDevice, std::vector<std::uint8_t>(1 << 26));
+  const ImageView view{pinned.get(), 200, 150};
+  Extractor extractor({}, TestDevice());
+  for (int i = 0; i < 3; ++i) REQUIRE(extractor.ExtractAsync(view).Size() == 0);
+  for (int i = 0; i < 100; ++i) cudaMemsetAsync(ballast.get(), i, 1 << 26, extractor.GetStream());
+  cudaMemcpyAsync(pinned.get(), resident.get(), image.pixels.size(), cudaMemcpyDefault,
+                  extractor.GetStream());
+  const Features features = extractor.ExtractAsync(view);
+  CHECK(SameBytes(features, Extract(image.View())));
+}
+
+TEST_CASE("A call under stream capture is refused with the reason, and the objects still work",
+          "[gpu][oom]") {
+  const bool warm = GENERATE(false, true);
+  const Image image = Texture(200, 150);
+  const Features features = Extract(image.View());
+  cudaStream_t stream = nullptr;
+  REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
+  {
+    Extractor extractor({}, TestDevice());
+    Matcher matcher(TestDevice());
+    extractor.SetStream(stream);
+    matcher.SetStream(stream);
+    const auto work = [&] { return matcher.Match(extractor.Extract(image.View()), features).Size(); };
+    if (warm) work();
+    REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+    CHECK(Fails(ErrorCode::kInvalidArgument, "cannot be captured",
+                [&] { extractor.ExtractAsync(image.View()); }));
+    CHECK(
+        Fails(ErrorCode::kInvalidArgument, "cannot be captured", [&] { matcher.Match(features, features); }));
+    cudaGraph_t graph = nullptr;
+    const cudaError_t ended = cudaStreamEndCapture(stream, &graph);
+    if (warm) CHECK(ended == cudaSuccess);
+    if (graph != nullptr) cudaGraphDestroy(graph);
+    cudaGetLastError();
+    CHECK(work() > 100);
+  }
+  cudaStreamDestroy(stream);
+}

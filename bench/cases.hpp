@@ -8,11 +8,16 @@
 namespace bench {
 
 std::vector<Case> ExtractionCases();
+std::vector<Case> VideoCases();
 std::vector<Case> ClassicCases();
 std::vector<Case> MatchingCases();
 std::vector<Case> SearchCases();
 std::vector<Case> GeometryCases();
 std::vector<Case> ImageMatchingCases();
+
+// Checks the features that a well-used extractor gave, and returns their number.
+int Checked(const cudasift::Features& features, const cudasift::Extractor& extractor,
+            const cudasift::ImageView& view);
 
 // Decodes, extracts and matches so many photos, as sift_colmap does.
 std::vector<Case> ColmapCases(int photos);

@@ -25,19 +25,6 @@ bool SameBytes(const Features& a, const Features& b) {
          std::memcmp(a.Descriptors(), b.Descriptors(), count * cudasift::kDescriptorSize) == 0;
 }
 
-// Checks the features that a well-used extractor gave, and returns their number.
-int Checked(const Features& features, const Extractor& extractor, const ImageView& view) {
-  const int count = features.Size();
-  Require(count > 0 && count <= extractor.GetOptions().max_features, "there are features, within the budget");
-  const auto inside = [&](const cudasift::Keypoint& point) {
-    return point.x >= 0 && point.x <= view.width && point.y >= 0 && point.y <= view.height && point.scale > 0;
-  };
-  Require(std::all_of(features.Keypoints(), features.Keypoints() + count, inside), "all lie in the image");
-  Require(SameBytes(features, Extractor(extractor.GetOptions(), extractor.GetDevice()).Extract(view)),
-          "a new extractor gives the same bytes");
-  return count;
-}
-
 std::vector<cudasift::StageTime> MedianStages(Extractor& extractor, const ImageView& view, int repeats) {
   std::vector<cudasift::StageTime> stages = extractor.Profile(view);
   std::vector<std::vector<double>> times(stages.size());
@@ -51,11 +38,14 @@ std::vector<cudasift::StageTime> MedianStages(Extractor& extractor, const ImageV
 
 enum class Output { kResident, kOnHost };
 
-Row TimeExtraction(const Bench& bench, const ImageView& view, const Options& options,
+Row TimeExtraction(const Bench& bench, const std::vector<Placed>& clip, const Options& options,
                    Output output = Output::kResident) {
   Extractor extractor(options, bench.device);
   Features features;
+  ImageView view;
+  std::size_t turn = 0;
   Row row = bench.Time([&] {
+    view = clip[turn++ % clip.size()].view;
     features = extractor.Extract(view);
     if (output == Output::kOnHost)
       Require(features.Keypoints() && features.Descriptors(), "there are features");
@@ -70,7 +60,7 @@ Row TimeExtraction(const Bench& bench, const ImageView& view, const Options& opt
 
 Case OneFrame(const std::string& name, const std::string& frame, const Options& options = {}) {
   return {name, [=](Bench& bench) {
-            return TimeExtraction(bench, Resident(bench.frames.Get(frame), bench.device).view, options);
+            return TimeExtraction(bench, Clip(bench.frames.Get(frame), bench.device), options);
           }};
 }
 
@@ -78,38 +68,47 @@ Case OneFrame(const std::string& name, const std::string& frame, const Options& 
 Case Mosaic(const std::string& name, int width, int height) {
   const auto run = [=](Bench& bench) {
     const support::Image mosaic = support::Tiled(bench.frames.Get("12mp"), width, height);
-    return TimeExtraction(bench, Resident(mosaic, bench.device).view, {});
+    return TimeExtraction(bench, Clip(mosaic, bench.device), {});
   };
   return {name, run};
 }
 
 Row Resized(Bench& bench) {
-  Placed photo = Resident(bench.frames.Get("12mp"), bench.device);
-  photo.view.resized_width = 3200;
-  photo.view.resized_height = 2400;
-  return TimeExtraction(bench, photo.view, {});
+  std::vector<Placed> clip = Clip(bench.frames.Get("12mp"), bench.device);
+  for (Placed& photo : clip) {
+    photo.view.resized_width = 3200;
+    photo.view.resized_height = 2400;
+  }
+  return TimeExtraction(bench, clip, {});
+}
+
+// Tens of thousands of extrema, all of one rank.
+Row Checkerboard(Bench& bench) {
+  return TimeExtraction(bench, Clip(support::Checkerboard(1920, 1080, 6), bench.device), {});
 }
 
 Row Batch(Bench& bench) {
   constexpr int kBatch = 16;
   std::vector<Placed> frames;
-  std::vector<ImageView> views(kBatch);
-  for (ImageView& view : views)
-    view = frames.emplace_back(Resident(bench.frames.Get("1080p"), bench.device)).view;
+  std::vector<ImageView> views;
+  while (views.size() < kBatch) {
+    for (const Placed& frame : Clip(bench.frames.Get("1080p"), bench.device))
+      views.push_back(frames.emplace_back(frame).view);
+  }
   Extractor extractor({}, bench.device);
   std::vector<Features> batch;
   Row row = bench.Time([&] { batch = extractor.Extract(views); }, kBatch);
   row.count = Checked(batch.back(), extractor, views.back());
-  for (const Features& features : batch) Require(SameBytes(features, batch.back()), "equal frames agree");
+  for (int i = 4; i < kBatch; ++i) Require(SameBytes(batch[i], batch[i - 4]), "equal frames agree");
   return row;
 }
 
 Row FromPinned(Bench& bench) {
-  return TimeExtraction(bench, Pinned(bench.frames.Get("1080p"), bench.device).view, {}, Output::kOnHost);
+  return TimeExtraction(bench, Clip(bench.frames.Get("1080p"), bench.device, Pinned), {}, Output::kOnHost);
 }
 
 Row FromPageable(Bench& bench) {
-  return TimeExtraction(bench, bench.frames.Get("1080p").View(), {}, Output::kOnHost);
+  return TimeExtraction(bench, Clip(bench.frames.Get("1080p"), bench.device, Pageable), {}, Output::kOnHost);
 }
 
 Row BareCopies(Bench& bench) {
@@ -213,11 +212,29 @@ Row Soak(Bench& bench, int frames) {
 
 }  // namespace
 
+int Checked(const Features& features, const Extractor& extractor, const ImageView& view) {
+  const int count = features.Size();
+  Require(count > 0 && count <= extractor.GetOptions().max_features, "there are features, within the budget");
+  const bool resized = view.resized_width > 0;
+  const auto width = static_cast<float>(resized ? view.resized_width : view.width);
+  const auto height = static_cast<float>(resized ? view.resized_height : view.height);
+  const auto inside = [&](const cudasift::Keypoint& point) {
+    return point.x >= 0 && point.x <= width - 1 && point.y >= 0 && point.y <= height - 1 && point.scale > 0;
+  };
+  Require(std::all_of(features.Keypoints(), features.Keypoints() + count, inside), "all lie in the image");
+  Require(SameBytes(features, Extractor(extractor.GetOptions(), extractor.GetDevice()).Extract(view)),
+          "a new extractor gives the same bytes");
+  return count;
+}
+
 std::vector<Case> ExtractionCases() {
   Options small_budget;
   small_budget.max_features = 2048;
   Options upscaled;
   upscaled.upscale = true;
+  Options spread;
+  spread.spread = true;
+  spread.threshold = 0;
   return {
       {"graph/empty", [](Bench& bench) { return bench.Time(gpu::EmptyGraph()); }, Runs::kOnGpu},
       {"copy/1080p", BareCopies, Runs::kOnGpu},
@@ -227,9 +244,12 @@ std::vector<Case> ExtractionCases() {
       {"extract/1080p-pageable", FromPageable, Runs::kOnGpu},
       OneFrame("extract/1080p-quality", "1080p", cudasift::PresetOptions(cudasift::Preset::kQuality)),
       OneFrame("extract/1080p-standard", "1080p", cudasift::PresetOptions(cudasift::Preset::kStandard)),
+      OneFrame("extract/1080p-spread", "1080p", spread),
+      {"extract/1080p-checkerboard", Checkerboard},
       OneFrame("extract/vga", "vga", small_budget),
       OneFrame("extract/12mp", "12mp"),
       OneFrame("extract/12mp-upscaled", "12mp", upscaled),
+      OneFrame("extract/12mp-precise", "12mp", cudasift::PresetOptions(cudasift::Preset::kPrecise)),
       {"extract/12mp-resized", Resized},
       Mosaic("extract/48mp", 8000, 6000),
       Mosaic("extract/120mp", 12000, 10000),

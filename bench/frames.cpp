@@ -1,5 +1,7 @@
 #include "frames.hpp"
 
+#include <algorithm>
+
 #include <cstring>
 
 #include "common/picture.hpp"
@@ -42,12 +44,10 @@ support::Image Load(const std::string& folder, const Source& source) {
   return Packed(view);
 }
 
-Placed Place(const support::Image& frame, cudasift::Device device, decltype(gpu::CopyToDevice) copy) {
-  Placed placed{frame.View(), {}};
-  if (device.IsGpu()) {
-    placed.copy = copy(frame.pixels.data(), frame.pixels.size());
-    placed.view.data = placed.copy.get();
-  }
+Placed Place(const support::Image& frame, cudasift::Device device, decltype(&gpu::CopyToDevice) copy) {
+  if (!device.IsGpu()) return Pageable(frame, device);
+  Placed placed{frame.View(), copy(frame.pixels.data(), frame.pixels.size())};
+  placed.view.data = placed.copy.get();
   return placed;
 }
 
@@ -84,6 +84,18 @@ Placed Resident(const support::Image& frame, cudasift::Device device) {
 
 Placed Pinned(const support::Image& frame, cudasift::Device device) {
   return Place(frame, device, gpu::CopyToPinned);
+}
+
+Placed Pageable(const support::Image& frame, cudasift::Device /*device*/) {
+  const auto copy = std::make_shared<support::Image>(frame);
+  return {copy->View(), copy};
+}
+
+std::vector<Placed> Clip(const support::Image& frame, cudasift::Device device, Placer place) {
+  support::Image turned = frame;
+  std::reverse(turned.pixels.begin(), turned.pixels.end());
+  return {place(support::Mirror(frame), device), place(support::Mirror(turned), device),
+          place(turned, device), place(frame, device)};
 }
 
 }  // namespace bench

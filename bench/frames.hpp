@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "collection/photo/codecs/reader.hpp"
 #include "cudasift/sift.hpp"
@@ -35,7 +36,7 @@ class Frames {
 
 cudasift::Matrix3 SecondViewOf(const support::Image& frame);
 
-// A frame in some kind of memory. The frame must outlive it.
+// A copy of a frame in some kind of memory.
 struct Placed {
   cudasift::ImageView view;
   gpu::Buffer copy;
@@ -43,5 +44,11 @@ struct Placed {
 
 Placed Resident(const support::Image& frame, cudasift::Device device);
 Placed Pinned(const support::Image& frame, cudasift::Device device);
+Placed Pageable(const support::Image& frame, cudasift::Device device);
+using Placer = decltype(&Resident);
+
+// Four frames, so that each call gets another: the frame mirrored left to right, top to bottom, both, and as
+// it is.
+std::vector<Placed> Clip(const support::Image& frame, cudasift::Device device, Placer place = Resident);
 
 }  // namespace bench

@@ -69,6 +69,13 @@ std::function<void()> BareCopies(std::size_t up_bytes, std::size_t down_bytes) {
   };
 }
 
+std::function<void(const void*)> BareUpload(std::size_t bytes) {
+  return [=, device = DeviceMemory(bytes), stream = NewStream()](const void* host) {
+    BENCH_CHECK(cudaMemcpyAsync(device.get(), host, bytes, cudaMemcpyHostToDevice, stream.get()));
+    BENCH_CHECK(cudaStreamSynchronize(stream.get()));
+  };
+}
+
 std::function<void()> EmptyGraph() {
   const auto stream = NewStream();
   BENCH_CHECK(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal));

@@ -21,6 +21,9 @@ std::size_t UsedBytes();
 // Each call uploads and downloads so many pinned bytes, and waits.
 std::function<void()> BareCopies(std::size_t up_bytes, std::size_t down_bytes);
 
+// Each call uploads so many bytes from its argument, and waits.
+std::function<void(const void*)> BareUpload(std::size_t bytes);
+
 // Each call launches a graph of one kernel that does nothing, and waits.
 std::function<void()> EmptyGraph();
 

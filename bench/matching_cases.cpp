@@ -93,17 +93,19 @@ Row TimeVerification(const Bench& bench, Model model) {
 
 Row TimePair(Bench& bench) {
   const support::Image& first = bench.frames.Get("1080p");
-  const Placed a = Resident(first, bench.device);
-  const Placed b = Resident(bench.frames.SecondView("1080p"), bench.device);
-  const std::vector<cudasift::ImageView> views = {a.view, b.view};
+  const std::vector<Placed> a = Clip(first, bench.device);
+  const std::vector<Placed> b = Clip(bench.frames.SecondView("1080p"), bench.device);
   cudasift::Extractor extractor({}, bench.device);
   cudasift::Matcher matcher(bench.device);
   cudasift::Geometry geometry;
-  Row row = bench.Time([&] {
-    const std::vector<Features> features = extractor.ExtractAsync(views);
+  const auto verify = [&](std::size_t i) {
+    const std::vector<Features> features = extractor.ExtractAsync(std::vector{a[i].view, b[i].view});
     geometry = matcher.Verify(matcher.Match(features[0], features[1]), Model::kHomography);
     Require(geometry.Matrix().has_value(), "there is a model");
-  });
+  };
+  std::size_t turn = 0;
+  Row row = bench.Time([&] { verify(turn++ % a.size()); });
+  verify(a.size() - 1);  // the frames that are not mirrored
   row.count = geometry.InlierCount();
   const double error =
       support::CornerError(*geometry.Matrix(), SecondViewOf(first), first.width, first.height);

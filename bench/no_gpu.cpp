@@ -15,6 +15,7 @@ Buffer CopyToDevice(const void* /*data*/, std::size_t /*bytes*/) { Refuse(); }
 Buffer CopyToPinned(const void* /*data*/, std::size_t /*bytes*/) { Refuse(); }
 std::size_t UsedBytes() { Refuse(); }
 std::function<void()> BareCopies(std::size_t /*up_bytes*/, std::size_t /*down_bytes*/) { Refuse(); }
+std::function<void(const void*)> BareUpload(std::size_t /*bytes*/) { Refuse(); }
 std::function<void()> EmptyGraph() { Refuse(); }
 
 }  // namespace bench::gpu

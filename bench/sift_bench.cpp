@@ -29,8 +29,9 @@ std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
   if (flags.soak > 0) return {SoakCase(flags.soak)};
   if (flags.photos > 0) return ColmapCases(flags.photos);
   std::vector<Case> chosen;
-  std::vector<std::vector<Case>> groups = {ExtractionCases(), ClassicCases(),  MatchingCases(),
-                                           SearchCases(),     GeometryCases(), ImageMatchingCases()};
+  std::vector<std::vector<Case>> groups = {ExtractionCases(),   VideoCases(),  ClassicCases(),
+                                           MatchingCases(),     SearchCases(), GeometryCases(),
+                                           ImageMatchingCases()};
   if (flags.collection > 0) groups = {CollectionCases(flags.collection)};
   for (const std::vector<Case>& group : groups) {
     for (const Case& one : group) {

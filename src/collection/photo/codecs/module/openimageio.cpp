@@ -35,7 +35,7 @@ void AddTags(const OIIO::ImageSpec& spec, Tags& tags) {
 }
 
 // The contents of a RIFF file's EXIF chunk, or else nothing.
-OIIO::string_view ExifChunk(OIIO::string_view riff) {
+OIIO::string_view ExifChunk(const OIIO::string_view& riff) {
   for (std::size_t at = 12; at + 8 <= riff.size();) {
     std::size_t size = 0;
     for (std::size_t i = 7; i >= 4; --i) size = size << 8 | static_cast<unsigned char>(riff[at + i]);

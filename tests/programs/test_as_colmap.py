@@ -158,7 +158,7 @@ def test_each_matcher_takes_its_own_pairs(shell, photos, database, tmp_path):
     )
     assert len(pairs(f"{sequential} 1 --SequentialMatching.loop_detection 1")) == 10
     assert pairs("spatial_matcher --SpatialMatching.max_distance 230") == chain | {(1, 3)}
-    assert pairs("vocab_tree_matcher --VocabTreeMatching.num_images 1") <= chain
+    assert pairs("vocab_tree_matcher --VocabTreeMatching.num_images 1") < pairs("vocab_tree_matcher")
     assert pairs(f"matches_importer --match_list_path {tmp_path}/a,b.txt --match_type pairs") == {
         (1, 3),
         (4, 5),

@@ -95,6 +95,7 @@ std::optional<Family> TryFamilies(Job& job, const Input& input, const Features& 
   constexpr double kAlike = 0.25;
   std::optional<Family> best;
   double most = kAlike;
+  job.Begin("presets", 0);
   for (const bool upright : {false, true}) {
     for (const char* preset : {"precise", "standard", "fast", "quality", "classic"}) {
       const double agreement = Agreement(job, {preset, upright}, input, stored);

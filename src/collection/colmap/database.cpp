@@ -20,10 +20,12 @@ Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors) {
 
 Database::Database(const fs::path& file) : sql_(file) {
   const bool fresh = sql_.Integer("SELECT count(*) FROM sqlite_master") == 0;
-  fresh ? sql_.Run("PRAGMA page_size = 65536") : CheckSchema(sql_);
-  // A new database keeps the rollback journal, which writes new rows once where a log writes them twice. Its
-  // cache holds a transaction, so that readers are locked out only while that is committed.
-  sql_.Run("PRAGMA cache_size = -65536");
+  // Larger pages take features little faster, and pairs that come out of order three times as slowly.
+  fresh ? sql_.Run("PRAGMA page_size = 16384") : CheckSchema(sql_);
+  // A new database keeps the rollback journal, which writes new rows once where a log writes them twice, and
+  // is filled fastest through a cache that stays in the processor's. Otherwise the cache holds a transaction,
+  // so that readers are locked out only while that is committed.
+  sql_.Run(fresh ? "PRAGMA cache_size = -4096" : "PRAGMA cache_size = -65536");
   // Either way the file survives the death of the process. Only where it holds earlier work do commits wait
   // for the disk, so that it survives a power cut too.
   sql_.Run(fresh ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");

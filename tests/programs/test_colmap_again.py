@@ -149,14 +149,19 @@ def test_other_matching_flags_keep_the_pairs_and_name_the_way_to_redo_them(make,
     assert "matched with --ratio 0.5" in make(**QUICK).said
 
 
-def test_deleted_rows_are_made_again(make, database):
+def test_deleted_rows_are_made_again(make, afresh, database):
     make(**QUICK)
     before = rows(database)
-    for tables in (["two_view_geometries"], ["two_view_geometries", "matches"], ["keypoints", "descriptors"]):
+    for tables in (["two_view_geometries"], ["two_view_geometries", "matches"]):
         for table in tables:
             query(database, f"DELETE FROM {table}")
         make(**QUICK)
         assert rows(database) == before
+    query(database, "DELETE FROM descriptors")
+    assert "3 photos, made with no descriptors" in make(**QUICK).said
+    query(database, "DELETE FROM keypoints")
+    assert make(preset="classic").matched == 3
+    assert rows(database) == afresh(preset="classic")
 
 
 def test_another_tools_matches_are_verified_as_they_are(make, database):
@@ -164,7 +169,7 @@ def test_another_tools_matches_are_verified_as_they_are(make, database):
     query(database, "DELETE FROM two_view_geometries")
     query(database, "DELETE FROM descriptors")
     query(database, "UPDATE matches SET rows = 30, data = substr(data, 1, 240)")
-    query(database, "UPDATE matches SET rows = 1, data = x'00000000ffff0000' WHERE pair_id = 2147483647 + 3")
+    query(database, "UPDATE matches SET data = randomblob(240) WHERE pair_id = 2147483647 + 3")
     before = rows(database)["matches"]
     assert "images 1 and 3 unverified" in make(**QUICK).said
     assert rows(database)["matches"] == before

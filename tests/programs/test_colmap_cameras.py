@@ -62,9 +62,8 @@ def test_a_position_needs_all_three_coordinates(make, photos, database):
 
 
 def test_exif_counts_in_every_format(make, photos, database):
-    names = ["a.jpg", "b.png", "c.tif", "c.webp"] + ["d.heic"] * (
-        make.func is not by_python
-    )  # the wheel reads none
+    heic = ["d.heic"] * (make.func is not by_python)  # the wheel reads none
+    names = ["a.jpg", "b.png", "c.tif", "c.webp", *heic]
     for name in names:
         shoot(photos / name, texture(180, 120), model="A", focal=5.0, resolution=400.0, unit=3, **place(36.0))
     shoot(
@@ -96,6 +95,14 @@ def test_a_single_camera_has_the_most_common_size_and_focal_length(make, photos,
     assert (outcome.added, outcome.skipped) == (4, 1)
     assert "0 thumbnail.jpg: is 60 x 40, but its camera is 90 x 60" in outcome.said
     assert list(cameras(database).values()) == [(1, [125, 45, 30, 0], True)] * 4
+
+
+def test_a_database_whose_single_camera_is_a_thumbnails_takes_the_photos(make, photos):
+    shoot(photos / "0 thumbnail.jpg", SMALL[:40, :60])
+    make(single_camera=True, **ALONE)
+    for name in ["a.jpg", "b.jpg"]:
+        shoot(photos / name, SMALL)
+    assert make(single_camera=True, **ALONE).added == 2
 
 
 def test_each_folder_or_each_photo_can_have_a_camera(make, photos, database):

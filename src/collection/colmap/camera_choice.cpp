@@ -91,8 +91,7 @@ CameraChoice::CameraChoice(Job& job, const Survey& survey, Database& database)
   for (const auto& [id, name] : in_order) {
     const StoredImage& image = survey.images.at(name);
     if (!Redoes(job.options, "cameras")) Offer(name, StoredShot(name), image);
-    if (survey.outdated.count(id) == 0 && (image.has_keypoints || named.count(name) == 0))
-      settled.push_back(name);
+    if (survey.outdated.count(id) == 0) settled.push_back(name);
   }
   if (fixed_) FindUsualShots(settled);
 }

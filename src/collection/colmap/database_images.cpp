@@ -152,6 +152,9 @@ void Database::CompleteFrames() {
       "AND rig_id NOT IN (SELECT rig_id FROM rig_sensors)");
   if (schema_.priors_by_sensor) {
     sql_.Run(
+        "DELETE FROM pose_priors WHERE corr_sensor_type = 0 AND corr_data_id NOT IN (SELECT image_id FROM "
+        "images)");
+    sql_.Run(
         "UPDATE pose_priors SET corr_sensor_id = (SELECT camera_id FROM images WHERE image_id = "
         "corr_data_id) "
         "WHERE corr_sensor_type = 0 AND "

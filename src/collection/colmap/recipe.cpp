@@ -177,7 +177,9 @@ void NoteKeptFeatures(const Job& job, const Survey& survey) {
     const Origin& origin = *survey.OriginOf(input.name);
     const bool unmasked = (!origin.mask.empty() && job.options.masks.empty()) ||
                           (!origin.camera_mask.empty() && job.options.camera_mask.empty());
-    if (origin.recipe.empty()) {
+    if (!survey.images.at(input.name).has_descriptors) {
+      ++others["no descriptors, so that they get no new pairs"];
+    } else if (origin.recipe.empty()) {
       ++others["flags and masks that are not recorded"];
     } else if (origin.recipe != flags || unmasked) {
       ++others[origin.recipe + (unmasked ? ", under masks" : "")];

@@ -87,7 +87,7 @@ Survey TakeSurvey(Job& job, const std::vector<Input>& inputs, Database& database
     const Finding finding = pipeline.Next();
     const StoredImage* image = survey.Image(input.name);
     (finding.outdated ? survey.missing : survey.kept).push_back(input);
-    if (finding.outdated && image != nullptr && image->has_keypoints) survey.outdated.insert(image->id);
+    if (finding.outdated && image != nullptr) survey.outdated.insert(image->id);
     if (finding.origin) database.GetRecord().SetOrigin(image->id, *finding.origin);
     if (finding.exif) CompletePosition(*image, *finding.exif, database);
     job.Advance();

@@ -12,7 +12,7 @@ struct Survey {
   std::map<Id, Origin> origins;
   std::vector<Input> kept;     // their features stay
   std::vector<Input> missing;  // they have none, or get new ones
-  std::set<Id> outdated;       // the images that get new ones
+  std::set<Id> outdated;       // the images of those, whose pairs must go
 
   // Null where there is none.
   [[nodiscard]] const StoredImage* Image(const std::string& name) const;

@@ -24,9 +24,20 @@ class Lanes {
     return Vectorised<SumInLanes<kSize, Add>>(count, add);
   }
 
-  template <class Term>
-  static float SumAlone(int count, const Term& term) {
-    return Sum<1>(count, [term](int i, Column& sums) CUDASIFT_INLINED { sums[0] += term(i); }).at[0];
+  template <class Model, int kMost, class Propose, class Term>
+  static math::Fit<Model> BestModel(int count, const Propose& propose, int terms, const Term& term) {
+    math::Fit<Model> best{};
+    Model models[kMost] = {};
+    for (int i = 0; i < count; ++i) {
+      const int proposed = propose(i, models);
+      for (int k = 0; k < proposed; ++k) {
+        const auto add = [term, model = models[k]](int j, Column& sums)
+                             CUDASIFT_INLINED { sums[0] += term(model, j); };
+        const float score = Sum<1>(terms, add).at[0];
+        if (score > best.score) best = {models[k], score, 0};
+      }
+    }
+    return best;
   }
 
   template <class Make>

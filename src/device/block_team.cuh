@@ -1,8 +1,7 @@
 // A thread block, as math/geometry/team.hpp's Team. Every sum has a fixed order, so the result never varies.
 #pragma once
 
-#include "device/kernel.hpp"
-#include "device/ptx.cuh"
+#include "device/warp.cuh"
 #include "math/arrays.hpp"
 #include "math/geometry/team.hpp"
 
@@ -47,7 +46,7 @@ class BlockTeam {
   __device__ __forceinline__ math::Totals<kSize> Sum(int count, const Add& add) {
     static_assert(kSize <= kMostSums);
     math::Totals<kSize> sums{};
-#pragma unroll 4
+#pragma unroll 2
     for (int i = Rank(); i < count; i += kThreads) add(i, sums.at);
     FoldWarp<kWarp / 2>(sums.at, 0, kSize, warp_sums_[Rank() / kWarp]);
     __syncthreads();
@@ -62,34 +61,44 @@ class BlockTeam {
     return sums;
   }
 
-  template <class Term>
-  static __device__ __forceinline__ float SumAlone(int count, const Term& term) {
-    float sum = 0;
-#pragma unroll 8
-    for (int i = 0; i < count; ++i) sum += term(i);
-    return sum;
-  }
-
-  // A thread's number takes the place of its score's last bits, so that exactly one wins.
   template <class Make>
   __device__ __forceinline__ auto Best(int count, const Make& make) {
     decltype(make(0)) best{};
-    static_assert(sizeof best <= sizeof best_);
 #pragma unroll 1
     for (int i = Rank(); i < count; i += kThreads) {
       const auto fit = make(i);
       if (fit.score > best.score) best = fit;
     }
-    const unsigned key = (math::Bits(best.score) | (kThreads - 1U)) - threadIdx.x;
-    const unsigned warp_key = WarpMax(key);
-    if (key == warp_key) warp_keys_[Rank() / kWarp] = key;
-    __syncthreads();
-    unsigned block_key = 0;
-    for (const unsigned other : warp_keys_) block_key = math::Max(block_key, other);
-    if (key == block_key) memcpy(best_, &best, sizeof best);
-    __syncthreads();
-    memcpy(&best, best_, sizeof best);
-    return best;
+    return ArgMax(best);
+  }
+
+  // A thread solves a hypothesis, but the whole warp scores each model. Most samples give no model and a few
+  // give several, so a thread that scored its own would mostly wait for its neighbours.
+  template <class Model, int kMost, class Propose, class Term>
+  __device__ __forceinline__ math::Fit<Model> BestModel(int count, const Propose& propose, int terms,
+                                                        const Term& term) {
+    math::Fit<Model> best{};
+#pragma unroll 1
+    for (int first = Rank() / kWarp; first < count; first += kThreads) {
+      const int i = first + Lane() * kWarps;
+      Model models[kMost] = {};
+      const int proposed = i < count ? propose(i, models) : 0;
+#pragma unroll 1
+      for (int k = 0; k < kMost; ++k) {
+        Model own = models[0];
+#pragma unroll
+        for (int j = 1; j < kMost; ++j) own = j == k ? models[j] : own;
+        for (unsigned owners = __ballot_sync(kAllLanes, k < proposed); owners != 0; owners &= owners - 1) {
+          const Model model = Broadcast(own, __ffs(static_cast<int>(owners)) - 1);
+          float score = 0;
+#pragma unroll 4
+          for (int j = Lane(); j < terms; j += kWarp) score += term(model, j);
+          score = WarpTotal(score);
+          if (score > best.score) best = {model, score, 0};
+        }
+      }
+    }
+    return ArgMax(best);
   }
 
   template <class Keep, class Put>
@@ -146,6 +155,33 @@ class BlockTeam {
  private:
   static constexpr int kWarps = kThreads / kWarp;
   static constexpr int kMostSums = 56;
+
+  // Of a struct of floats.
+  template <class T>
+  static __device__ __forceinline__ T Broadcast(T value, int lane) {
+    float words[sizeof(T) / sizeof(float)];
+    memcpy(words, &value, sizeof value);
+#pragma unroll
+    for (float& word : words) word = __shfl_sync(kAllLanes, word, lane);
+    memcpy(&value, words, sizeof value);
+    return value;
+  }
+
+  // A thread's number takes the place of its score's last bits, so that exactly one wins.
+  template <class Fit>
+  __device__ __forceinline__ Fit ArgMax(Fit best) {
+    static_assert(sizeof best <= sizeof best_);
+    const unsigned key = (math::Bits(best.score) | (kThreads - 1U)) - threadIdx.x;
+    const unsigned warp_key = WarpMax(key);
+    if (key == warp_key) warp_keys_[Rank() / kWarp] = key;
+    __syncthreads();
+    unsigned block_key = 0;
+    for (const unsigned other : warp_keys_) block_key = math::Max(block_key, other);
+    if (key == block_key) memcpy(best_, &best, sizeof best);
+    __syncthreads();
+    memcpy(&best, best_, sizeof best);
+    return best;
+  }
 
   alignas(16) float totals_[kMostSums];
   float warp_sums_[kWarps][kMostSums];

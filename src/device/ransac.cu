@@ -1,5 +1,5 @@
 // RANSAC: a launch for each round (see math/geometry/schedule.hpp). A row of blocks is one problem of the
-// batch, a block is a group of hypotheses, and a thread solves and scores one. The last block of a row to
+// batch, a block is a group of hypotheses, and a thread solves one. The last block of a row to
 // finish concludes the round. The host queues every round that might be needed, and those that are not end at
 // once.
 #include "device/ransac.hpp"
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kThreads) RunRound(const __grid_constant__ Job
 
   math::Ransac<Estimator, BlockTeam> ransac(team, problem, job.schedule, storage, all, progress);
   ransac.Prepare(round);
-  // The blocks share out the copying of all pairs. A block's last threads go first: they have no hypotheses.
+  // The blocks share out the copying of all pairs. Their last warps go first, having the fewest hypotheses.
   if (job.round == 0) {
     const int warp = (kThreads - 1 - BlockTeam::Rank()) / kWarp * round.groups + block;
 #pragma unroll 1

@@ -8,6 +8,13 @@
 
 #include "math/geometry/matrix.hpp"
 
+// Unrolls a long loop in a kernel, where an array that it indexed would otherwise lie in local memory.
+#ifdef __CUDA_ARCH__
+#define CUDASIFT_IN_REGISTERS CUDASIFT_UNROLLED
+#else
+#define CUDASIFT_IN_REGISTERS CUDASIFT_ROLLED
+#endif
+
 namespace cudasift::math {
 
 class FivePoint {
@@ -106,10 +113,11 @@ class FivePoint {
 
   // Both constraints are a quadratic in E, times E: the cofactors, and E E' - trace(E E') / 2.
   CUDASIFT_HD void AddConstraints(float (&cubics)[10][20]) const {
-    CUDASIFT_ROLLED
+    CUDASIFT_IN_REGISTERS
     for (int i = 0; i < 4; ++i) {
-      CUDASIFT_ROLLED
-      for (int j = i; j < 4; ++j) {
+      CUDASIFT_IN_REGISTERS
+      for (int j = 0; j < 4; ++j) {
+        if (j < i) continue;
         const Mat3<float>& p = basis_[i];
         const Mat3<float>& q = basis_[j];
         const float share = i == j ? 0.5F : 1;
@@ -120,7 +128,7 @@ class FivePoint {
           if (e % 4 == 0 && i == j) gram[e] -= 0.5F;  // the basis is orthonormal
         }
         const Vec3 cofactors = share * (Cross(Row(p, 0), Row(q, 1)) + Cross(Row(q, 0), Row(p, 1)));
-        CUDASIFT_ROLLED
+        CUDASIFT_IN_REGISTERS
         for (int k = 0; k < 4; ++k) {
           const int column = ColumnOf(i, j, k);
           const Mat3<float> term = Product(gram, basis_[k]);
@@ -135,23 +143,40 @@ class FivePoint {
   // Gauss-Jordan, with partial pivoting. Only the last six rows are needed, so the first four stay
   // unfinished.
   static CUDASIFT_HD void Eliminate(float (&m)[10][20]) {
-    CUDASIFT_ROLLED
+    CUDASIFT_IN_REGISTERS
     for (int column = 0; column < 10; ++column) {
-      int best = column;
-      for (int row = column + 1; row < 10; ++row) {
-        if (fabsf(m[row][column]) > fabsf(m[best][column])) best = row;
+      float(&pivot)[20] = m[column];
+      CUDASIFT_IN_REGISTERS
+      for (int row = 0; row < 10; ++row) {
+        if (row <= column || !(fabsf(m[row][column]) > fabsf(pivot[column]))) continue;
+        FromColumn(column, [&](int k) {
+          const float value = pivot[k];
+          pivot[k] = m[row][k];
+          m[row][k] = value;
+        });
       }
-      const float inverse = 1 / m[best][column];
-      float pivot[20];
-      for (int k = 0; k < 20; ++k) pivot[k] = m[best][k] * inverse;
-      for (int k = 0; k < 20; ++k) m[best][k] = m[column][k];
-      for (int k = 0; k < 20; ++k) m[column][k] = pivot[k];
-      CUDASIFT_ROLLED
-      for (int row = Min(column + 1, 4); row < 10; ++row) {
-        const float factor = row == column ? 0 : m[row][column];
-        for (int k = 0; k < 20; ++k) m[row][k] -= factor * pivot[k];
+      const float inverse = FastDivide(1, pivot[column]);
+      FromColumn(column, [&](int k) { pivot[k] *= inverse; });
+      CUDASIFT_IN_REGISTERS
+      for (int row = 0; row < 10; ++row) {
+        if (row == column || row < Min(column, 4)) continue;
+        const float factor = m[row][column];
+        FromColumn(column, [&](int k) { m[row][k] -= factor * pivot[k]; });
       }
     }
+  }
+
+  // Those before it are no longer read. A kernel skips them; a CPU is faster with whole vectors.
+  template <class Work>
+  static CUDASIFT_HD void FromColumn([[maybe_unused]] int first, const Work& work) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+    for (int k = 0; k < 20; ++k) {
+      if (k >= first) work(k);
+    }
+#else
+    for (int k = 0; k < 20; ++k) work(k);
+#endif
   }
 
   // The leading monomial of `upper` is z times that of `lower`, so upper - z lower has neither. That is a row

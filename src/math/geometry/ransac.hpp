@@ -45,10 +45,10 @@ class Ransac {
       if (round.sampling == Sampling::kParallax) {
         sample_ = storage_.List(0);
         with_parallax_ = GatherParallax(team_, Simpler(), progress_.simpler.model, all_, sample_);
+        return storage_.ShareWeights(team_, estimator_, sample_);
       }
     }
-    if (round.sampling != Sampling::kParallax) sample_ = storage_.Draw(team_, problem_, all_.count, Seed());
-    storage_.ShareWeights(team_, estimator_, sample_);
+    DrawSample();
   }
 
   // One group's model, scored on the sample. Uniform samples are scored on a window of it, which is enough
@@ -87,11 +87,16 @@ class Ransac {
     if (next.sampling != Sampling::kNone) return Continue(number, next, sampled);
 
     Fit<Model> fit = sampled;
-    if (fit.score > 0) fit = Refine(team_, estimator_, all_, fit.model, Estimator::kFinalSteps, 1);
+    // Where the errors are far under the threshold, the weights hardly change, and few steps converge.
+    const bool tight = !parallax && fit.score > 0.85F * fit.inlier_ratio * static_cast<float>(sample_.count);
+    const int steps = Estimator::kFinalSteps / (tight ? 2 : 1);
+    InlierMask mask{problem_.out.inliers, -1};
+    if (fit.score > 0) fit = Refine(team_, estimator_, all_, fit.model, steps, 1, &mask);
     if constexpr (kHasSimpler<Estimator>) {
       if (parallax) {
         fit = BestOfBoth(fit);
-        sample_ = storage_.Draw(team_, problem_, all_.count, Seed());
+        mask.inliers = -1;
+        DrawSample();
       } else if (all_.count >= Estimator::kMinimalPairs) {
         const Fit<Model> simpler =
             FindDominant(team_, estimator_, fit.model, Simpler(), sample_, all_, Seed());
@@ -100,7 +105,7 @@ class Ransac {
       }
     }
     Continue(number, {}, fit);
-    Finish(fit);
+    Finish(fit, mask);
   }
 
  private:
@@ -109,6 +114,11 @@ class Ransac {
   }
 
   [[nodiscard]] CUDASIFT_TEAMWORK std::uint32_t Seed() const { return schedule_.Options().seed; }
+
+  CUDASIFT_TEAMWORK void DrawSample() {
+    sample_ = storage_.Draw(team_, problem_, all_.count, Seed());
+    storage_.ShareWeights(team_, estimator_, sample_);
+  }
 
   CUDASIFT_TEAMWORK int Propose(Sampling sampling, const List& window, std::uint32_t random,
                                 Model (&solutions)[Estimator::kMostSolutions]) const {
@@ -144,20 +154,22 @@ class Ransac {
     for (int later = number + 1; later < kMostRounds; ++later) progress_.rounds[later] = next;
   }
 
-  CUDASIFT_TEAMWORK void Finish(const Fit<Model>& fit) {
-    std::uint8_t* mask = problem_.out.inliers;
-    float inliers = 0;
-    if (fit.score > 0) {
+  CUDASIFT_TEAMWORK void Finish(const Fit<Model>& fit, const InlierMask& mask) {
+    float inliers = fit.score > 0 ? mask.inliers : 0;
+    if (inliers < 0) {
       const auto mark = [&](int i, auto& sums) CUDASIFT_INLINED {
         const float inlier = estimator_.SquaredError(fit.model, all_.At(i)) < 1 ? all_.Weight(i) : 0;
-        mask[i] = inlier > 0 ? 1 : 0;
+        mask.bytes[i] = inlier > 0 ? 1 : 0;
         sums[0] += inlier;
       };
       inliers = team_.template Sum<1>(all_.count, mark).at[0];
-      const int least = schedule_.Options().min_inliers;
-      if (!IsSignificant(team_, estimator_, fit.model, storage_, sample_, inliers, least)) inliers = 0;
     }
-    if (inliers == 0) team_.ForEach(all_.count, [&](int i) { mask[i] = 0; });
+    const int least = schedule_.Options().min_inliers;
+    if (inliers == 0 ||
+        !IsSignificant(team_, estimator_, fit.model, storage_, sample_, inliers, fit.inlier_ratio, least)) {
+      inliers = 0;
+      team_.ForEach(all_.count, [&](int i) { mask.bytes[i] = 0; });
+    }
     if (!team_.Leads()) return;
     Summary summary{all_.count, static_cast<int>(inliers), {}};
     if (inliers > 0) Estimator::Report(fit.model, summary);

@@ -102,14 +102,40 @@ class Subsample {
       images_[0].template Add<Team>(i, pixels.ax * cells, pixels.ay * cells);
       images_[1].template Add<Team>(i, pixels.bx * cells, pixels.by * cells);
     });
-    team.ForEach(list.count, [&](int i) {
+    CountCrowds(team, list);
+  }
+
+  // After ShareWeights: takes a pair out of its cells. CountCrowds then shares among the rest.
+  CUDASIFT_TEAMWORK void Drop(const PairList<Pair>& list, int i) {
+    if (list.Weight(i) == 0) return;
+    list.Weight(i) = 0;
+    for (Cells& cells : images_) ++cells.key[i];  // no other key of its chain is that
+  }
+
+  // Walks both images' chains at once, so that their loads overlap.
+  template <class Team>
+  CUDASIFT_TEAMWORK void CountCrowds(Team& team, const PairList<Pair>& list) {
+    team.template ForEach<1>(list.count, [&](int i) {
       if (list.Weight(i) == 0) return;
-      list.Weight(i) = FastDivide(1, static_cast<float>(Max(images_[0].Crowd(i), images_[1].Crowd(i))));
+      Walk first = images_[0].Start(i);
+      Walk second = images_[1].Start(i);
+      while (Max(first.next, second.next) >= 0) {
+        images_[0].Step(first);
+        images_[1].Step(second);
+      }
+      list.Weight(i) = FastDivide(1, static_cast<float>(Max(first.crowd, second.crowd)));
     });
   }
 
  private:
   static constexpr int kBuckets = Pair::kCoordinates > 4 ? 512 : 1024;  // a block has 48 kB of shared memory
+
+  // Along a chain, counting the pairs of one cell.
+  struct Walk {
+    std::uint32_t key;
+    int next;  // -1 at the end
+    int crowd;
+  };
 
   // A chained hash table of grid cells. The order within a chain varies; the counts do not.
   struct Cells {
@@ -123,10 +149,12 @@ class Subsample {
       previous[i] = static_cast<std::int16_t>(Team::Exchange(last[key[i] % kBuckets], i));
     }
 
-    [[nodiscard]] CUDASIFT_TEAMWORK int Crowd(int i) const {
-      int crowd = 0;
-      for (int k = last[key[i] % kBuckets]; k >= 0; k = previous[k]) crowd += key[k] == key[i] ? 1 : 0;
-      return crowd;
+    [[nodiscard]] CUDASIFT_TEAMWORK Walk Start(int i) const { return {key[i], last[key[i] % kBuckets], 0}; }
+
+    CUDASIFT_TEAMWORK void Step(Walk& walk) const {
+      if (walk.next < 0) return;
+      walk.crowd += key[walk.next] == walk.key ? 1 : 0;
+      walk.next = previous[walk.next];
     }
   };
 

@@ -1,6 +1,8 @@
 // Hypotheses, their scores, and local optimisation (Chum, Matas and Kittler, Locally optimized RANSAC, 2003).
 #pragma once
 
+#include <type_traits>
+
 #include "math/geometry/least_squares.hpp"
 #include "math/geometry/sample.hpp"
 
@@ -78,29 +80,24 @@ template <class Team, class Estimator, class Pair, class Propose>
 CUDASIFT_TEAMWORK auto BestHypothesis(Team& team, const Estimator& estimator, const PairList<Pair>& window,
                                       int hypotheses, float narrowing, const Propose& propose) {
   using Model = typename Estimator::Model;
-  return team.Best(hypotheses, [&](int hypothesis) {
-    Fit<Model> best{};
-    Model solutions[Estimator::kMostSolutions] = {};
-    const int count = propose(hypothesis, solutions);
-    CUDASIFT_ROLLED
-    for (int k = 0; k < count; ++k) {
-      Model model = solutions[0];
-      CUDASIFT_UNROLLED
-      for (int j = 1; j < Estimator::kMostSolutions; ++j) model = j == k ? solutions[j] : model;
-      const float score = Team::SumAlone(window.count, [=](int i) CUDASIFT_INLINED {
-        return window.Weight(i) * ScoreOf(narrowing * estimator.SquaredError(model, window.At(i)));
-      });
-      if (score > best.score) best = {model, score, 0};
-    }
-    return best;
-  });
+  const auto term = [=](const Model& model, int i) CUDASIFT_INLINED {
+    return window.Weight(i) * ScoreOf(narrowing * estimator.SquaredError(model, window.At(i)));
+  };
+  return team.template BestModel<Model, Estimator::kMostSolutions>(hypotheses, propose, window.count, term);
 }
+
+// A byte for each pair, which Refine's last pass can fill in at no cost.
+struct InlierMask {
+  std::uint8_t* bytes;
+  float inliers;  // -1 unless the bytes are those of the model at hand
+};
 
 // Reweighted Gauss-Newton steps; returns the best model on the way, scored on the list. The first step takes
 // in pairs up to `reach` thresholds away, and each later one fewer.
-template <class Team, class Estimator, class Pair>
+template <class Team, class Estimator, class Pair, class Mask = std::nullptr_t>
 CUDASIFT_TEAMWORK auto Refine(Team& team, const Estimator& estimator, const PairList<Pair>& list,
-                              typename Estimator::Model model, int steps, float reach) {
+                              typename Estimator::Model model, int steps, float reach, Mask mask = nullptr) {
+  constexpr bool kMarks = std::is_same_v<Mask, InlierMask*>;
   constexpr int kSums = NormalSums(Estimator::kParameters);
   Fit<typename Estimator::Model> best{};
   CUDASIFT_ROLLED
@@ -116,13 +113,17 @@ CUDASIFT_TEAMWORK auto Refine(Team& team, const Estimator& estimator, const Pair
     model = estimator.Improved(model, totals.at);
     reach = Max(reach * 0.6F, 1.0F);
   }
+  std::uint8_t* bytes = nullptr;
+  if constexpr (kMarks) bytes = mask->bytes;
   const auto totals = team.template Sum<3>(list.count, [=](int i, auto& sums) CUDASIFT_INLINED {
     const float weight = list.Weight(i);
     const float error = estimator.SquaredError(model, list.At(i));
     sums[0] += weight * ScoreOf(error);
     sums[1] += error < 1 ? weight : 0;
     sums[2] += weight;
+    if (kMarks) bytes[i] = error < 1 && weight > 0 ? 1 : 0;
   });
+  if constexpr (kMarks) mask->inliers = totals.at[0] >= best.score ? totals.at[1] : -1;
   if (totals.at[0] >= best.score) best = {model, totals.at[0], 0};
   best.inlier_ratio = FastDivide(Max(totals.at[1], best.score), totals.at[2] + 1e-6F);
   if (!estimator.IsPossible(best.model)) best = {};

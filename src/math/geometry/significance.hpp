@@ -29,14 +29,14 @@ CUDASIFT_HD bool BeatsChance(float inliers, float pairs, int free, float chance)
 // where points crowd together, and for a model that squeezes the image or has its epipole in such a crowd.
 template <class Team, class Estimator, class Pair>
 CUDASIFT_TEAMWORK float ChanceOfFitting(Team& team, const Estimator& estimator,
-                                        const typename Estimator::Model& model,
-                                        const PairList<Pair>& sample) {
-  constexpr int kMostTrials = 4096;
+                                        const typename Estimator::Model& model, const PairList<Pair>& sample,
+                                        int trials) {
   const int count = sample.count;
-  const int shifts = Min(kMostTrials / count, count - 1);
+  const int shifts = Min(trials / count, count - 1);
   const int stride = (count - 1) / shifts;
   const auto totals = team.template Sum<2>(count, [&](int i, auto& sums) CUDASIFT_INLINED {
     const Pair first = sample.At(i);
+    CUDASIFT_ROLLED
     for (int shift = 1; shift <= shifts; ++shift) {
       const int other = i + shift * stride - (i + shift * stride < count ? 0 : count);
       const float trial = sample.Weight(i) * sample.Weight(other) > 0 ? 1 : 0;
@@ -87,60 +87,98 @@ class Strip {
   float squared_reach_ = 0;
 };
 
-// Sums of the pairs' weights.
-struct Support {
-  float all;
-  float on_a_line;  // in either image; sure to be found only if it is most of them
-};
-
-// Fits a line by trimmed least squares, in a strip that narrows round by round.
-template <class Team, class Estimator, class Pair>
-CUDASIFT_TEAMWORK Support MeasureSupport(Team& team, const Estimator& estimator,
-                                         const Normalisation& normalisation, const PairList<Pair>& sample) {
+// The weight on the best line, in either image, by trimmed least squares in a strip that narrows round by
+// round. A line is sure to be found only if it has most of the weight.
+template <class Team, class Pair, class Flatten>
+CUDASIFT_TEAMWORK float WeightOnALine(Team& team, const PairList<Pair>& sample, const Flatten& flatten,
+                                      float width) {
   constexpr int kRounds = 5;
-  const float least = Estimator::kLineWidth * estimator.Threshold() * normalisation.scale;
-  Support support{};
+  float weight = 0;
   Strip first;
   Strip second;
+  CUDASIFT_ROLLED
   for (int round = 0; round < kRounds; ++round) {
     const auto totals =
         team.template Sum<2 * Strip::kMoments>(sample.count, [&](int i, auto& sums) CUDASIFT_INLINED {
-          const PixelPair pair = normalisation.Of(estimator.InPixels(sample.At(i)));
+          const PixelPair pair = flatten(i);
           first.AddMoments(pair.ax, pair.ay, sample.Weight(i), 0, sums);
           second.AddMoments(pair.bx, pair.by, sample.Weight(i), Strip::kMoments, sums);
         });
-    support.on_a_line = Max(totals.at[0], totals.at[Strip::kMoments]);
-    if (round == 0) support.all = totals.at[0];
+    weight = Max(totals.at[0], totals.at[Strip::kMoments]);
     const float slack = round < kRounds - 2 ? 1.5F : 0;
-    first.Follow(totals.at, slack, least);
-    second.Follow(totals.at + Strip::kMoments, slack, least);
+    first.Follow(totals.at, slack, width);
+    second.Follow(totals.at + Strip::kMoments, slack, width);
   }
-  return support;
+  return weight;
+}
+
+// Whether the triangle with these two sides is too high to lie within `width` of any line.
+CUDASIFT_HD bool IsOpen(float ux, float uy, float vx, float vy, float width) {
+  const float area = ux * vy - uy * vx;
+  return area * area > 8 * width * width * (ux * ux + uy * uy + vx * vx + vy * vy);
+}
+
+struct Support {
+  float weight;
+  bool spread;  // most of many triangles are open, so no line has 90% of the weight
+};
+
+template <class Team, class Pair, class Flatten>
+CUDASIFT_TEAMWORK Support MeasureSupport(Team& team, const PairList<Pair>& sample, const Flatten& flatten,
+                                         float width) {
+  constexpr float kManyTriangles = 24;
+  const auto totals = team.template Sum<3>(sample.count, [&](int i, auto& sums) CUDASIFT_INLINED {
+    sums[0] += sample.Weight(i);
+    const int j = Under(sample.count, Hash(i, 0));
+    const int k = Under(sample.count, Hash(i, 1));
+    const float weight = sample.Weight(i) * sample.Weight(j) * sample.Weight(k);
+    const PixelPair p = flatten(i);
+    const PixelPair q = flatten(j);
+    const PixelPair r = flatten(k);
+    const bool open = IsOpen(q.ax - p.ax, q.ay - p.ay, r.ax - p.ax, r.ay - p.ay, width) &&
+                      IsOpen(q.bx - p.bx, q.by - p.by, r.bx - p.bx, r.by - p.by, width);
+    sums[1] += open ? weight : 0;
+    sums[2] += open ? 0 : weight;
+  });
+  return {totals.at[0], totals.at[1] > kManyTriangles + 2 * totals.at[2]};
 }
 
 // Whether a model with so many inliers among all pairs is to be believed: enough of them are distinct, they
-// beat chance, and so do those that are off their best line. It overwrites the sample's weights.
+// beat chance, and so do those that are off their best line. The sample's weights are shared, and are
+// overwritten.
 template <class Team, class Estimator, class Pair>
 CUDASIFT_TEAMWORK bool IsSignificant(Team& team, const Estimator& estimator,
                                      const typename Estimator::Model& model, Subsample<Pair>& storage,
-                                     const PairList<Pair>& sample, float inliers, int min_inliers) {
-  const float chance = ChanceOfFitting(team, estimator, model, sample);
+                                     const PairList<Pair>& sample, float inliers, float inlier_ratio,
+                                     int min_inliers) {
+  // A small chance takes many trials to measure, but matters only where the inliers are few.
+  const bool many = sample.count == kSampleSize && inlier_ratio > 0.25F;
+  const float chance = ChanceOfFitting(team, estimator, model, sample, (many ? 1 : 4) * kSampleSize);
   const auto totals = team.template Sum<2>(sample.count, [&](int i, auto& sums) CUDASIFT_INLINED {
     const float usable = sample.Weight(i) > 0 ? 1 : 0;
-    sample.Weight(i) = estimator.SquaredError(model, sample.At(i)) < 1 ? usable : 0;
+    const bool inlier = estimator.SquaredError(model, sample.At(i)) < 1;
+    if (!inlier) storage.Drop(sample, i);
     sums[0] += usable;
-    sums[1] += sample.Weight(i);
+    sums[1] += inlier ? usable : 0;
   });
-  storage.ShareWeights(team, estimator, sample);
-  const Support support = MeasureSupport(team, estimator, estimator.NormalisationOf(model), sample);
+  storage.CountCrowds(team, sample);
+  const Normalisation normalisation = estimator.NormalisationOf(model);
+  const auto flatten = [&](int i)
+                           CUDASIFT_INLINED { return normalisation.Of(estimator.InPixels(sample.At(i))); };
+  const float width = Estimator::kLineWidth * estimator.Threshold() * normalisation.scale;
+  const Support support = MeasureSupport(team, sample, flatten, width);
 
-  const float pairs = totals.at[0] - (totals.at[1] - support.all);  // without the inliers' repeats
-  const float distinct = inliers * support.all / totals.at[1];
-  const float on_a_line = Max(support.on_a_line, 2.0F);
-  return distinct + 0.5F >= static_cast<float>(min_inliers) &&
-         BeatsChance(support.all, pairs, Estimator::kMinimalPairs, chance) &&
-         BeatsChance(support.all - on_a_line, pairs - on_a_line, Max(Estimator::kMinimalPairs - 2, 1),
-                     chance);
+  const float pairs = totals.at[0] - (totals.at[1] - support.weight);  // without the inliers' repeats
+  const float distinct = inliers * support.weight / totals.at[1];
+  if (!(distinct + 0.5F >= static_cast<float>(min_inliers))) return false;
+  // A line counts as two of the minimal sample's points.
+  const auto beats_chance_off = [&](float on_a_line) {
+    return BeatsChance(support.weight - on_a_line, pairs - on_a_line, Max(Estimator::kMinimalPairs - 2, 1),
+                       chance);
+  };
+  if (!BeatsChance(support.weight, pairs, Estimator::kMinimalPairs, chance)) return false;
+  if (support.spread && beats_chance_off(0.9F * support.weight)) return true;
+  return beats_chance_off(Max(WeightOnALine(team, sample, flatten, width), 2.0F));
 }
 
 }  // namespace cudasift::math

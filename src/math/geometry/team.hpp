@@ -1,19 +1,20 @@
 // RANSAC's steps are written once, for a Team: a block of GPU threads, or one CPU thread and its SIMD lanes.
 // All its members call these collectives together, and all get the result.
 //
-//   team.ForEach(count, work)             calls work(i) for each i under count, and waits for them all
-//   team.Sum<kSize>(count, add)           a reduction: the Totals after add(i, sums) for each i, in a fixed
-//   order team.Best(count, make)                an argmax: the Fit of highest score among make(i)
-//   team.Compact(count, most, keep, put)  stream compaction: put(place, i) for the first `most` i with
-//   keep(i);
-//                                         returns how many there were
+//   ForEach(count, work)             calls work(i) for each i under count, and waits for them all
+//   Sum<kSize>(count, add)           a reduction: the Totals after add(i, sums) for each i, in a fixed order
+//   Best(count, make)                an argmax: the Fit of highest score among make(i)
+//   BestModel<Model, kMost>(count, propose, terms, term)
+//                                    the same among the models of propose(i, models), which returns their
+//                                    number. A model's score is the sum of term(model, k) for k under terms
+//   Compact(count, most, keep, put)  stream compaction: put(place, i) for the first `most` i with keep(i).
+//                                    Returns how many there were
 //
 // And one member alone may call:
 //
-//   team.Leads()                          true for one member
-//   team.Publish(summary, out)            hands the result over, with all written before the last collective
-//   Team::SumAlone(count, term)           the sum of term(i)
-//   Team::Exchange(place, value)          an atomic swap of ints
+//   Leads()                          true for one member
+//   Publish(summary, out)            hands the result over, with all written before the last collective
+//   Exchange(place, value)           an atomic swap of ints
 #pragma once
 
 #include "math/common.hpp"

@@ -115,9 +115,8 @@ void Run(const math::RansacProblem& problem, const math::Schedule& schedule, int
     const math::Round round = progress->rounds[number];
     if (round.sampling == math::Sampling::kNone) break;
     ransac.Prepare(round);
-    ParallelFor(threads, round.groups, [&](int i, int /*worker*/) {
-      progress->of_group[round.first_group + i] = ransac.Search(round, round.first_group + i);
-    });
+    ParallelFor(threads, round.groups,
+                [&](int i, int /*worker*/) { progress->of_group[i] = ransac.Search(round, i); });
     ransac.Conclude(number, round);
   }
 }

@@ -50,9 +50,8 @@ __global__ void __launch_bounds__(kThreads) RunRound(const __grid_constant__ Job
       all.Fetch(i, problem, i);
     }
   }
-  const int group = round.first_group + block;
-  const auto fit = ransac.Search(round, group);
-  if (BlockTeam::Leads()) progress.of_group[group] = fit;
+  const auto fit = ransac.Search(round, block);
+  if (BlockTeam::Leads()) progress.of_group[block] = fit;
   if (team.ArrivesLast(job.batch.counters + blockIdx.y, round.groups)) ransac.Conclude(job.round, round);
 }
 

@@ -3,10 +3,10 @@
 
 #include "harness.h"
 
-enum { COUNT = 100 };
+enum { kCount = 100 };
 
-static float from[COUNT][2];
-static float to[COUNT][2];
+static float from[kCount][2];
+static float to[kCount][2];
 
 static cudasift_geometry_arrays Take(cudasift_geometry* geometry) {
   SIZED(cudasift_geometry_arrays, arrays);
@@ -18,23 +18,23 @@ static cudasift_geometry_arrays Take(cudasift_geometry* geometry) {
 
 static void CheckStepToTheLeft(cudasift_geometry* geometry) {
   const cudasift_geometry_arrays found = Take(geometry);
-  CHECK(found.inlier_count == COUNT);
+  CHECK(found.inlier_count == kCount);
   CHECK(found.rotation[0] + found.rotation[4] + found.rotation[8] > 3 - 1e-6 &&
         found.translation[0] > 0.9999);
 }
 
 static cudasift_matches* Match(cudasift_matcher* matcher, int device) {
-  static cudasift_keypoint keypoints[2][COUNT];
-  static uint8_t descriptors[COUNT][128];
+  static cudasift_keypoint keypoints[2][kCount];
+  static uint8_t descriptors[kCount][128];
   cudasift_features* features[2];
   cudasift_matches* matches = NULL;
-  for (int i = 0; i < COUNT; ++i) {
+  for (int i = 0; i < kCount; ++i) {
     keypoints[0][i] = (cudasift_keypoint){.x = from[i][0], .y = from[i][1]};
     keypoints[1][i] = (cudasift_keypoint){.x = to[i][0], .y = to[i][1]};
     descriptors[i][i] = 200;
   }
   for (int i = 0; i < 2; ++i) {
-    OK(cudasift_features_create(device, COUNT, keypoints[i], descriptors[0], NULL, 0, &features[i]));
+    OK(cudasift_features_create(device, kCount, keypoints[i], descriptors[0], NULL, 0, &features[i]));
   }
   OK(cudasift_match(matcher, features[0], features[1], NULL, &matches));
   for (int i = 0; i < 2; ++i) cudasift_features_destroy(features[i]);
@@ -50,7 +50,7 @@ int main(void) {
   SIZED(cudasift_ransac_options, options);
   cudasift_matcher* matcher = NULL;
   cudasift_geometry* found[2];
-  for (int i = 0; i < COUNT; ++i) {
+  for (int i = 0; i < kCount; ++i) {
     from[i][0] = (float)(Random() % 640);
     from[i][1] = to[i][1] = (float)(Random() % 480);
     to[i][0] = from[i][0] + (float)(i % 2 == 0 ? 16 : 30 + Random() % 60);
@@ -61,7 +61,7 @@ int main(void) {
   cudasift_matches* const matches = Match(matcher, device);
   cudasift_matches* const both[] = {matches, matches};
 
-  OK(cudasift_find_pose_points(matcher, from[0], to[0], COUNT, &camera, &camera, &options, found));
+  OK(cudasift_find_pose_points(matcher, from[0], to[0], kCount, &camera, &camera, &options, found));
   CheckStepToTheLeft(found[0]);
   OK(cudasift_find_pose(matcher, matches, &camera, &camera, &options, found));
   CheckStepToTheLeft(found[0]);
@@ -71,7 +71,7 @@ int main(void) {
   OK(cudasift_verify_batch(matcher, both, 2, CUDASIFT_MODEL_SIMILARITY, &options, found));
   for (int i = 0; i < 2; ++i) {
     const cudasift_geometry_arrays shift = Take(found[i]);
-    CHECK(shift.inlier_count == COUNT / 2 && fabs(shift.matrix[2] - 16) < 0.01 && shift.rotation[0] == 0);
+    CHECK(shift.inlier_count == kCount / 2 && fabs(shift.matrix[2] - 16) < 0.01 && shift.rotation[0] == 0);
   }
 
   cameras[1].parameter_count = 2;

@@ -46,7 +46,8 @@ def core_of(name: str, camera: CameraLike) -> _core.Camera:
         centre = _checks.number("first_pixel_centre", camera.first_pixel_centre)
         return _core.Camera.named(camera.model, list(camera.params), centre)
     if isinstance(camera, Mapping) and {"model", "params"} <= camera.keys():
-        return core_of(name, Camera(getattr(camera["model"], "name", camera["model"]), camera["params"]))
+        model = camera["model"]
+        return core_of(name, Camera(model.name if hasattr(model, "name") else model, camera["params"]))
     if hasattr(camera, "model_name") and hasattr(camera, "params"):
         model = camera.model_name() if callable(camera.model_name) else camera.model_name
         return core_of(name, Camera(model, camera.params))

@@ -37,9 +37,7 @@ class Matcher(Verifier):
 
     def __init__(self, *, device: _devices.DeviceLike = "auto", threads: int = 0) -> None:
         """`threads` is for the CPU; 0 is one for each core."""
-        found = _devices.resolve(device, threads)
-        self._core = _core.Matcher(found)
-        super().__init__(self._core, found)
+        super().__init__(_devices.resolve(device, threads))
 
     def match(
         self,

@@ -36,7 +36,9 @@ def _cameras(a: CameraLike, b: CameraLike) -> tuple[_core.Camera, _core.Camera]:
 
 
 class Verifier(_devices.Worker):
-    _core: _core.Matcher
+    def __init__(self, device: _core.Device) -> None:
+        self._core = _core.Matcher(device)
+        super().__init__(self._core, device)
 
     def verify(
         self,

@@ -57,17 +57,16 @@ class Ransac {
     constexpr int kWindowSize = 256;
     constexpr float kFirstReach = 3;
     if (sample_.count < Estimator::kMinimalPairs) return {};
-    const int groups = schedule_.Groups();
+    const bool local = round.sampling == Sampling::kLocal;
     List window = sample_;
     if (round.sampling == Sampling::kParallax) window.count = with_parallax_;
-    if (round.sampling == Sampling::kUniform && sample_.count > kWindowSize) {
-      window = sample_.Part((sample_.count - kWindowSize) * group / groups, kWindowSize);
+    if (round.sampling != Sampling::kParallax && !local && sample_.count > kWindowSize) {
+      window = sample_.Part((sample_.count - kWindowSize) * group / round.groups, kWindowSize);
     }
     const auto propose = [&](int i, Model(&solutions)[Estimator::kMostSolutions]) {
-      return Propose(round.sampling, window, Hash(Seed(), i * groups + group), solutions);
+      return Propose(round.sampling, window, Hash(Seed(), i * kMostGroups + group), solutions);
     };
     // A local sample's model is rough far from its points, and takes longer to grow.
-    const bool local = round.sampling == Sampling::kLocal;
     const int hypotheses = schedule_.Hypotheses(round, group, Estimator::kMinimalPairs);
     const float narrowing = local && Estimator::kMinimalPairs <= 4 ? 1.0F / 9 : 1;
     const Fit<Model> fit = BestHypothesis(team_, estimator_, window, hypotheses, narrowing, propose);
@@ -81,7 +80,7 @@ class Ransac {
     const bool parallax = round.sampling == Sampling::kParallax;
     const bool carried = number > 0 && !parallax;
     const Fit<Model> sampled = team_.Best(round.groups + (carried ? 1 : 0), [&](int i) {
-      return i < round.groups ? progress_.of_group[round.first_group + i] : progress_.best;
+      return i < round.groups ? progress_.of_group[i] : progress_.best;
     });
     const Round next = schedule_.After(round, Estimator::kMinimalPairs, sampled.inlier_ratio, all_.count);
     if (next.sampling != Sampling::kNone) return Continue(number, next, sampled);

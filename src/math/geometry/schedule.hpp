@@ -3,8 +3,8 @@
 // A group finds the best of its own hypotheses and optimises it locally. So there are many refined rivals,
 // and no group waits for another. After each round the best model so far decides what comes next:
 //
-//   uniform samples -> (more of them, up to the confidence) -> (local samples, if it is still low)
-//                   -> (parallax, if a plane or a rotation dominates) -> the result
+//   (a probe of few uniform samples, if there is a confidence) -> uniform samples, as many as that needs
+//   -> (local samples, if it is still low) -> (parallax, if a plane or a rotation dominates) -> the result
 #pragma once
 
 #include "cudasift/geometry.hpp"
@@ -15,11 +15,10 @@ namespace cudasift::math {
 inline constexpr int kMostGroups = 128;
 inline constexpr int kMostRounds = 4;
 
-enum class Sampling { kNone, kUniform, kLocal, kParallax };
+enum class Sampling { kNone, kProbe, kUniform, kLocal, kParallax };
 
 struct Round {
   Sampling sampling;
-  int first_group;
   int groups;
 };
 
@@ -33,20 +32,21 @@ class Schedule {
   [[nodiscard]] CUDASIFT_HD const RansacOptions& Options() const { return options_; }
   [[nodiscard]] CUDASIFT_HD int Groups() const { return groups_; }
   [[nodiscard]] CUDASIFT_HD int MostRounds(bool parallax) const {
-    return 2 + (First().groups < groups_ ? 1 : 0) + (parallax ? 1 : 0);
+    return 2 + (Probes() ? 1 : 0) + (parallax ? 1 : 0);
   }
 
   [[nodiscard]] CUDASIFT_HD Round First() const {
-    return {Sampling::kUniform, 0, options_.confidence > 0 ? Min(groups_, 2) : groups_};
+    return Probes() ? Round{Sampling::kProbe, kProbeGroups} : Round{Sampling::kUniform, groups_};
   }
 
   [[nodiscard]] CUDASIFT_HD Round Parallax() const {
-    return {Sampling::kParallax, 0, Min(groups_, options_.confidence > 0 ? 8 : 32)};
+    return {Sampling::kParallax, Min(groups_, options_.confidence > 0 ? 8 : 32)};
   }
 
   // Local samples of up to four pairs are cheap and often succeed, so there are more of them.
   [[nodiscard]] CUDASIFT_HD int Hypotheses(const Round& round, int group, int minimal) const {
     if (round.sampling == Sampling::kParallax) return kFullGroup;
+    if (round.sampling == Sampling::kProbe) return kFullGroup / kProbeGroups;
     const int share = DivideUp(options_.hypotheses - group, groups_);
     return round.sampling == Sampling::kLocal && minimal <= 4 ? 3 * share : share;
   }
@@ -57,7 +57,7 @@ class Schedule {
     constexpr float kUsualConfidence = 0.99F;
     constexpr float kNoiseAllowance =
         2;  // about every second sample of inliers is too noisy to lead anywhere
-    if (round.sampling != Sampling::kUniform) return {};
+    if (round.sampling != Sampling::kProbe && round.sampling != Sampling::kUniform) return {};
     // A model with fewer than min_inliers is not wanted, so it need not be found.
     const float ratio =
         Max(inlier_ratio, static_cast<float>(options_.min_inliers) / static_cast<float>(Max(count, 1)));
@@ -65,17 +65,19 @@ class Schedule {
     for (int i = 0; i < minimal; ++i) clean *= ratio;
     const float confidence = options_.confidence > 0 ? options_.confidence : kUsualConfidence;
     const float needed = kNoiseAllowance * -logf(1 - confidence) / (clean + 1e-12F);
-    const float groups = needed * static_cast<float>(groups_) / static_cast<float>(options_.hypotheses);
-    const int done = round.first_group + round.groups;
-    if (groups <= static_cast<float>(done)) return {};
-    if (done == groups_) return {Sampling::kLocal, 0, groups_};
-    if (round.first_group > 0) return {};  // the estimate was met; only the noise of the ratio asks for more
-    return {Sampling::kUniform, done,
-            static_cast<int>(Min(ceilf(groups), static_cast<float>(groups_))) - done};
+    const float share = needed / static_cast<float>(options_.hypotheses);
+    if (round.sampling == Sampling::kUniform) return share > 1 ? Round{Sampling::kLocal, groups_} : Round{};
+    if (needed <= kFullGroup) return {};
+    return {Sampling::kUniform, static_cast<int>(ceilf(Min(share, 1.0F) * static_cast<float>(groups_)))};
   }
 
  private:
   static constexpr int kFullGroup = 256;
+  // A plane fits two poses, which only refined models tell apart. Among so many, the true one is hardly ever
+  // absent.
+  static constexpr int kProbeGroups = 8;
+
+  [[nodiscard]] CUDASIFT_HD bool Probes() const { return options_.confidence > 0 && groups_ > 1; }
 
   RansacOptions options_;
   int groups_;

@@ -102,13 +102,13 @@ TEST_CASE("A runner-up beside the best counts, whatever came before them") {
   Matcher matcher(TestDevice());
   Random random(11);
   const Set a = RandomSet(1, random);
-  Set b = RandomSet(128, random);
-  b[64] = Nudged(a[0], 64);
+  Set b = RandomSet(4096, random);  // so that a GPU's block takes the first two tiles of 128
+  b[128] = Nudged(a[0], 64);
   for (const int earlier : {65, 99, 100, 101, 128}) {
     for (const int beside : {64, 99, 101}) {
       CAPTURE(earlier, beside);
       b[0] = Nudged(a[0], earlier);
-      b[65] = Nudged(a[0], beside);
+      b[129] = Nudged(a[0], beside);
       CHECK(PairsOf(matcher.Match(Upload(a), Upload(b))) == BruteForce(a, b, {}));
     }
   }

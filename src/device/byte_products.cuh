@@ -1,7 +1,7 @@
 // Dot products of byte descriptors on the int8 tensor cores: a warp's 32 rows (the MMA's operand A, in
 // registers) times some columns (operand B, in shared memory). Hopper does it with wgmma, where the four
-// warps of a warpgroup share B; other GPUs with mma.sync. The fragments are the same. With g = lane / 4, t =
-// lane % 4:
+// warps of a warpgroup share B; other GPUs with mma.sync. The fragments are the same.
+// With g = lane / 4 and t = lane % 4:
 //
 //   A, for each m of 2 and each k of 4                   D, for each m of 2 and each n
 //
@@ -15,8 +15,7 @@
 // So the four lanes of a quad share four rows, and each sees a quarter of the columns. We give the quad's
 // row i = 2 m + (0 or 1) the descriptor of the quad's thread i.
 //
-//   B, a descriptor a line, in 16-byte chunks with the 128-byte swizzle: chunk c of column j is at c ^ (j %
-//   8)
+//   B, a descriptor a line, with the 128-byte swizzle: 16-byte chunk c of column j is at c ^ (j % 8)
 //
 //   column 0   | 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 |       wgmma reads this layout itself. For mma.sync,
 //   column 1   | 1 | 0 | 3 | 2 | 5 | 4 | 7 | 6 |       ldmatrix reads one chunk of eight columns

@@ -112,6 +112,7 @@ class NearestScan {
     for (int i = 0; i < kQuad; ++i) {
       best_[i] = second_[i] = kNoKey;
       index_[i] = 0;
+      limits_[i] = INT32_MAX;
     }
   }
 
@@ -181,7 +182,16 @@ class NearestScan {
       const int place = best_[i] & kPlaceMask;
       if (place != 0) index_[i] = tile * kTileColumns + place - 1;
       best_[i] -= place;
+      if constexpr (kKeep == Keep::kBestTwo) limits_[i] = RatioLimit(i);
     }
+  }
+
+  // Any later key over this fails the ratio test against the row's best so far. The margin is for the low
+  // bits.
+  __device__ __forceinline__ int RatioLimit(int i) const {
+    int best = min(best_[i], __shfl_xor_sync(kAllLanes, best_[i], 1));
+    best = min(best, __shfl_xor_sync(kAllLanes, best, 2));
+    return static_cast<int>(__umulhi(best + row_keys_[i], ratio_bound_) + (2 << kPlaceBits) - row_keys_[i]);
   }
 
   // The keys for a product of 0, of this lane's columns from `first` on.
@@ -236,11 +246,8 @@ class NearestScan {
     best_[i] = min(before, least);
     if constexpr (kKeep == Keep::kBestTwo) {
       second_[i] = min(second_[i], max(before, least));
-      // That misses a runner-up among these keys. It matters only if their least passes the ratio test
-      // against the earlier best, which soon is rare. The margin is for the low bits.
-      const bool passes =
-          least + row_keys_[i] <= __umulhi(before + row_keys_[i], ratio_bound_) + (2 << kPlaceBits);
-      if (__any_sync(kAllLanes, passes || before == kNoKey)) {
+      // That misses a runner-up among these keys, which matters only if their least passes the ratio test.
+      if (__any_sync(kAllLanes, least <= limits_[i])) {
         // A tile's keys all differ. Only the runner-up's cost counts, so a known one can take the last place.
         second_[i] = LeastFrom(best_[i] + 1U, second_[i] | kPlaceMask, keys);
       }
@@ -264,6 +271,7 @@ class NearestScan {
   int best_[kQuad];  // for each of the quad's rows, among this lane's columns
   int second_[kQuad];
   int index_[kQuad];
+  int limits_[kQuad];  // by RatioLimit, after the tile before
 };
 
 }  // namespace cudasift::device

@@ -1,4 +1,4 @@
-// All inline PTX, and all that differs between GPU generations.
+// Inline PTX, and what differs between GPU generations. Matching's own is in byte_products.cuh.
 //
 // In a fragment, g is lane / 4 and t is lane % 4.
 #pragma once

@@ -194,6 +194,7 @@ def test_gps_without_any_position_fails_and_names_the_remedy(run, photos, databa
     [
         "a 1.png,b.png,\n,,\nc.png,b.png,,\n,,\n",
         "a 1.png b.png 0.93\nc.png b.png 1e-3\n",
+        "a 1.png,b.png,nan\nc.png,b.png,#N/A\n",
         "image1;image2;score\r\na 1.png;b.png;0,93\r\n;;\r\nc.png;b.png;12\r\n",
         'Pairs of day 2\n\n"","first","second"\n"0","a 1.png","b.png"\n"1","c.png","b.png"\n',
         "\ta 1.png\t\tb.png\t0.5\t\n\tc.png\tb.png\t-1\t\n",

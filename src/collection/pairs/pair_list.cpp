@@ -44,9 +44,10 @@ std::string Trimmed(const std::string& text, const char* blanks = " \t") {
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
 }
 
-// An empty cell counts too.
+// An empty cell counts too, and what tools write for a score that they lack.
 bool IsNumber(const std::string& cell) {
-  return cell.find_first_not_of("0123456789+-.eE%\"'") == std::string::npos;
+  static const std::set<std::string> lacking = {"nan", "NaN", "inf", "-inf", "NA", "n/a", "#N/A", "#DIV/0!"};
+  return lacking.count(cell) > 0 || cell.find_first_not_of("0123456789+-.eE%\"'") == std::string::npos;
 }
 
 // Titles and the names of columns hold nothing like "a.jpg".

@@ -1,7 +1,10 @@
 #include "collection/pairs/similar.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "cudasift/limits.hpp"
 
@@ -15,13 +18,34 @@ constexpr std::size_t kBridgesAnImage = 5;
 constexpr std::size_t kBridgesAPartner = 20;
 constexpr int kBridgeRounds = 4;
 
+// Query expansion adds up to this share of `neighbours` for an image, while all have fewer pairs than the
+// next.
+constexpr double kExpandedShare = 0.1;
+constexpr double kMostPairsShare = 0.72;
+
+struct Link {
+  std::int32_t image;
+  double weight;
+};
+
+void KeepHeaviest(std::vector<Link>& links, std::size_t count) {
+  std::sort(links.begin(), links.end(), [](const Link& a, const Link& b) {
+    return a.weight > b.weight || (a.weight == b.weight && a.image < b.image);
+  });
+  links.resize(std::min(links.size(), count));
+}
+
 // The pairs that this rule has tried, and no others that the database holds: a second run repeats its steps.
 class Tried {
  public:
-  Tried(std::size_t images, const MatchAndVerify& match) : match_(match), groups_(images) {}
+  Tried(std::size_t images, const MatchAndVerify& match) : match_(match), groups_(images), links_(images) {}
 
   [[nodiscard]] bool Has(Pair pair) const { return std::binary_search(pairs_.begin(), pairs_.end(), pair); }
+  [[nodiscard]] std::size_t Count() const { return pairs_.size(); }
   Groups& GetGroups() { return groups_; }
+
+  // Each image's verified partners, weighted by the root of their inliers.
+  [[nodiscard]] const std::vector<std::vector<Link>>& Links() const { return links_; }
 
   // None of them has been tried. Returns whether any is verified.
   bool Try(Pairs pairs) {
@@ -31,6 +55,9 @@ class Tried {
     for (std::size_t i = 0; i < pairs.size(); ++i) {
       if (inliers[i] == 0) continue;
       groups_.Join(pairs[i]);
+      const auto [a, b] = pairs[i];
+      links_[a].push_back({b, std::sqrt(inliers[i])});
+      links_[b].push_back({a, std::sqrt(inliers[i])});
       any = true;
     }
     pairs_.insert(pairs_.end(), pairs.begin(), pairs.end());
@@ -42,7 +69,38 @@ class Tried {
   const MatchAndVerify& match_;
   Pairs pairs_;  // sorted
   Groups groups_;
+  std::vector<std::vector<Link>> links_;
 };
+
+// Query expansion: two images that match the same others well are likely to match each other. Every image's
+// likeliest such pair comes before any image's second.
+Pairs ChooseExpansions(const Tried& tried, int neighbours) {
+  std::vector<std::vector<Link>> links = tried.Links();
+  for (std::vector<Link>& partners : links) KeepHeaviest(partners, std::min(neighbours, 32));
+  const auto each = static_cast<std::size_t>(kExpandedShare * neighbours);
+  std::vector<std::tuple<std::size_t, double, Pair>> ranked;
+  for (std::int32_t image = 0; image < static_cast<std::int32_t>(links.size()); ++image) {
+    std::map<std::int32_t, double> weights;
+    for (const Link& first : links[image]) {
+      for (const Link& second : links[first.image]) weights[second.image] += first.weight * second.weight;
+    }
+    std::vector<Link> likely;
+    for (const auto& [other, weight] : weights) {
+      if (other != image && !tried.Has(MakePair(image, other))) likely.push_back({other, weight});
+    }
+    KeepHeaviest(likely, each);
+    for (std::size_t rank = 0; rank < likely.size(); ++rank)
+      ranked.emplace_back(rank, -likely[rank].weight, MakePair(image, likely[rank].image));
+  }
+  std::sort(ranked.begin(), ranked.end());
+  const auto most =
+      static_cast<std::size_t>(kMostPairsShare * neighbours * static_cast<double>(links.size()));
+  std::set<Pair> chosen;
+  for (const auto& [rank, weight, pair] : ranked) {
+    if (tried.Count() + chosen.size() < most) chosen.insert(pair);
+  }
+  return {chosen.begin(), chosen.end()};
+}
 
 // The best of the candidates that still lie between groups. Each is charged to the smaller of its two.
 Pairs ChooseBridges(const std::vector<Candidate>& candidates, Tried& tried) {
@@ -78,6 +136,7 @@ void MatchSimilar(Job& job, PairWorkers& workers, const std::vector<Features>& s
   }
   Tried tried(signatures.size(), match);
   tried.Try(std::move(others));
+  tried.Try(ChooseExpansions(tried, neighbours));
 
   const std::vector<Group> groups = tried.GetGroups().List();
   if (groups.size() < 2) return;

@@ -5,6 +5,7 @@
 
 #include "collection/pairs/order.hpp"
 #include "collection/pipeline.hpp"
+#include "collection/row_spool.hpp"
 
 namespace cudasift::collection {
 namespace {
@@ -154,7 +155,8 @@ std::vector<int> Matching::Run(const Pairs& pairs) {
   job_.summary.pairs_kept += pairs.size() - missing.size();
   OrderPairs(members_.size(), Room(), missing);
   Match(
-      missing.size(), [&](const auto& add) { std::for_each(missing.begin(), missing.end(), add); },
+      missing.size(), !std::is_sorted(missing.begin(), missing.end()),
+      [&](const auto& add) { std::for_each(missing.begin(), missing.end(), add); },
       [&](Pair pair, int count) {
         inliers[std::lower_bound(pairs.begin(), pairs.end(), pair) - pairs.begin()] = count;
       });
@@ -171,7 +173,7 @@ void Matching::RunAll(const std::function<void(double)>& on_rate) {
   const Stopwatch watch;
   std::size_t done = 0;
   bool told = false;
-  Match(total, list, [&](Pair /*pair*/, int /*inliers*/) {
+  Match(total, false, list, [&](Pair /*pair*/, int /*inliers*/) {
     ++done;
     if (told || watch.Seconds() < 3) return;
     told = true;
@@ -179,12 +181,15 @@ void Matching::RunAll(const std::function<void(double)>& on_rate) {
   });
 }
 
-void Matching::Match(std::size_t total, const std::function<void(const std::function<void(Pair)>&)>& list,
+void Matching::Match(std::size_t total, bool scattered,
+                     const std::function<void(const std::function<void(Pair)>&)>& list,
                      const std::function<void(Pair, int)>& done) {
   if (total == 0) return;
   job_.Begin("pairs", total);
+  std::optional<RowSpool> spool;
+  if (scattered) spool.emplace(job_, database_);
   Batches batches(job_, members_, cache_, workers_, [&](Pair pair, const PairRows& rows) {
-    database_.AddPair(rows);
+    spool ? spool->Add(rows) : database_.AddPair(rows);
     const int inliers =
         rows.configuration == Configuration::kWatermark ? 0 : static_cast<int>(rows.inliers.size());
     if (inliers > 0) groups_.Join(pair);
@@ -195,6 +200,7 @@ void Matching::Match(std::size_t total, const std::function<void(const std::func
   });
   list([&](Pair pair) { batches.Add(pair); });
   batches.Finish();
+  if (spool) spool->Flush();
   database_.Commit();
 }
 

@@ -39,8 +39,10 @@ class Matching {
   // How many images the cache holds.
   [[nodiscard]] std::size_t Room() const;
 
-  // `list` calls its argument with each pair, and `done` is given each one's inliers.
-  void Match(std::size_t total, const std::function<void(const std::function<void(Pair)>&)>& list,
+  // `list` calls its argument with each pair, and `done` is given each one's inliers. They are `scattered` if
+  // their order is far from that of the database's keys.
+  void Match(std::size_t total, bool scattered,
+             const std::function<void(const std::function<void(Pair)>&)>& list,
              const std::function<void(Pair, int)>& done);
 
   Job& job_;

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -54,6 +55,25 @@ def test_similar_finds_the_true_neighbours_among_few_pairs(run, photos, database
     assert "groups: 1, of 24 photos" in said
 
 
+def test_similar_goes_on_to_the_partners_of_partners_within_its_budget(build, photos, database):
+    ground = texture(520, 120)
+    for place in range(24):
+        save(photos / f"{place}.png", ground[:, 12 * place : 12 * place + 240])
+    command = [
+        build / "bin/sift_colmap",
+        photos,
+        database,
+        *QUICK,
+        "--pairs",
+        "similar",
+        "--neighbours",
+        "10",
+    ]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    screened, expanded = map(int, re.findall(r"^(\d+) of \1 pairs", said, re.MULTILINE))
+    assert len(named_pairs(database, verified=True)) == screened + expanded <= 0.72 * 10 * 24
+
+
 def test_new_photos_find_their_neighbours_among_the_old(run, photos, database, tmp_path):
     names = strip(photos, 10)
     flags = [photos, database, *QUICK, "--pairs", "similar", "--neighbours", 2]
@@ -90,6 +110,7 @@ def test_little_memory_and_a_run_in_two_steps_give_the_same_rows(run, photos, tm
     ) == [(20,), (0,)]
     run("sift_colmap", photos, tmp_path / "steps.db", *flags, "--pairs", kinds, "--gpu-memory", 1e-5)
     assert rows(tmp_path / "small.db") == rows(tmp_path / "plain.db") == rows(tmp_path / "steps.db")
+    assert len(list(tmp_path.iterdir())) == 4  # no spool is left
 
 
 def test_a_video_that_returns_to_its_start_is_closed_by_similar(run, photos, database):

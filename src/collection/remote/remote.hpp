@@ -28,7 +28,7 @@ std::unique_ptr<PhotoSource> RemotePhotos(Job& job, const Scheduler& scheduler, 
 std::unique_ptr<PairWorkers> RemotePairWorkers(const Job& job, const Scheduler& scheduler);
 
 // All of a job, with its work given to the scheduler unless that is null.
-void RunJob(Job& job, const fs::path& database, const Scheduler* scheduler);
+void RunJob(Job& job, const fs::path& file, const Scheduler* scheduler);
 
 // The other side: one device, for one job.
 class RemoteWorker {

@@ -1,5 +1,5 @@
 // The bytes between a job and its workers in other processes. Both sides are one build of the library, and
-// nothing is stored in this form.
+// nothing outlives a job in this form.
 #pragma once
 
 #include <cstring>

@@ -1,0 +1,40 @@
+// Brings the rows of pairs to the database in the order of its keys, whatever order they come in. A row that
+// is appended is written once; one that falls between others has SQLite journal, split and rewrite their
+// pages.
+#pragma once
+
+#include <fstream>
+#include <map>
+
+#include "collection/colmap/database.hpp"
+#include "collection/job.hpp"
+
+namespace cudasift::collection {
+
+// They wait in a nameless file beside the database, for at most a minute: a run that is cut off loses no
+// more.
+class RowSpool {
+ public:
+  RowSpool(Job& job, Database& database);
+
+  void Add(const PairRows& rows);
+
+  // What was added after the last flush is lost without this.
+  void Flush();
+
+ private:
+  struct Place {
+    std::streamoff offset;
+    std::streamsize size;
+  };
+
+  Job& job_;
+  Database& database_;
+  fs::path path_;
+  std::fstream file_;
+  std::streamoff end_ = 0;
+  std::map<IdPair, Place> places_;
+  Stopwatch since_flush_;
+};
+
+}  // namespace cudasift::collection

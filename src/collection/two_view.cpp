@@ -5,6 +5,8 @@
 #include "collection/guided.hpp"
 #include "collection/watermark.hpp"
 
+#include "collection/thorough.hpp"
+
 namespace cudasift::collection {
 namespace {
 
@@ -168,13 +170,8 @@ std::vector<View::Position> PositionsOf(const Features& features) {
 
 std::vector<PairRows> MatchPairs(Matcher& matcher, const std::vector<ViewPair>& pairs,
                                  const CollectionOptions& options) {
-  if (options.effort == "thorough") {
-    // Without growth, which would let a row of windows that matches another row outweigh the true pairs.
-    std::vector<Matches> seeds;
-    seeds.reserve(pairs.size());
-    for (const auto& [a, b] : pairs) seeds.push_back(matcher.MatchByConsensus(a->features, b->features, {0}));
-    return VerifyPairs(matcher, pairs, seeds, options);
-  }
+  if (options.effort == "thorough")
+    return VerifyPairs(matcher, pairs, MatchThoroughly(matcher, pairs), options);
   std::vector<std::pair<Features, Features>> features;
   features.reserve(pairs.size());
   for (const auto& [a, b] : pairs) features.emplace_back(a->features, b->features);

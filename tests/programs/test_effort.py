@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from scenes import VIEW, corner_error, room, save, texture, warp
 
+import cudasift
+
 QUICK = ["--preset", "fast", "--max-features", "500"]
 VIEWS = [np.eye(3), VIEW, np.linalg.inv(VIEW), np.array([[1.1, 0.1, -30], [-0.1, 1, 20], [0, 2e-4, 1]])]
 
@@ -89,6 +91,18 @@ def test_thorough_verifies_more_matches_and_no_stranger(run, device, tmp_path):
         assert all(pair % 2147483647 != 4 for pair, _ in rows)
         inliers[effort] = sum(count for _, count in rows)
     assert inliers["thorough"] > 1.2 * inliers["fast"] > 0
+
+
+def test_thorough_does_not_join_two_walls_by_their_like_windows(run, tmp_path):
+    """Each wall has three windows, which are more like each other than like those of the other wall."""
+    for wall in 2, 3:
+        window = 0.8 * texture(128, 256) + 0.2 * texture(128, 256, wall)
+        noise = np.random.default_rng(wall).normal(0, 1, (256, 384))
+        save(tmp_path / "photos" / f"{wall}.jpg", (np.tile(window, 3) + noise).clip(0, 255).astype(np.uint8))
+    walls = [cudasift.extract(cv2.imread(str(file), 0), 500) for file in (tmp_path / "photos").iterdir()]
+    assert len(cudasift.Matcher().match_by_consensus(*walls, growth_rounds=0)) > 50
+    run("sift_colmap", tmp_path / "photos", tmp_path / "a.db", *QUICK, "--effort", "thorough")
+    assert query(tmp_path / "a.db", "SELECT count(*) FROM two_view_geometries WHERE rows > 0") == [(0,)]
 
 
 def test_refining_brings_tracks_together_once(run, posters, device, tmp_path):

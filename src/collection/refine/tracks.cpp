@@ -45,6 +45,7 @@ Tracks::Tracks(Job& job, Database& database, Sqlite& scratch, const std::map<Id,
   // Sweeps go to and fro, so that a reference crosses a whole sequence in one.
   for (bool rising = true; !stale.empty(); rising = !rising) {
     std::vector<Id> order;
+    order.reserve(images.size());
     for (const auto& entry : images) order.push_back(entry.first);
     if (!rising) std::reverse(order.begin(), order.end());
     for (const Id image : order) {

@@ -22,13 +22,10 @@ constexpr std::array<TiltLevel, kTiltLevels> kTilts = {{{2.2F, 4}, {4.4F, 8}, {8
 static_assert(1 + kTilts[0].directions + kTilts[1].directions + kTilts[2].directions ==
               pair::JoinViews::kMostViews);
 
-constexpr int kOrientations = 1;
-
 Options OptionsOf(FeatureKind kind, bool upscale, int max_features) {
   Options options = PresetOptions(kind == FeatureKind::kFast ? Preset::kFast : Preset::kQuality);
   options.upscale = upscale;
   options.max_features = max_features;
-  if (kind != FeatureKind::kFast) options.max_orientations = kOrientations;
   // What is long in one view is round in another, and edges would only match by chance.
   if (kind == FeatureKind::kTiltedView) options.edge_ratio = 10;
   return options;

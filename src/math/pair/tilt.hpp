@@ -49,7 +49,7 @@ struct RenderView : StepOf<TeamKind::kThread, 1 << 14> {
   std::uint8_t* mask;
 
   void SetBlur(float sigma) {
-    taps = Min(static_cast<int>(2.5F * sigma + 0.5F), kMostTaps);
+    taps = Min(static_cast<int>(lroundf(2.5F * sigma)), kMostTaps);
     float sum = -1;
     for (int i = 0; i <= taps; ++i) {
       weights[i] = expf(-Squared(static_cast<float>(i) / sigma) / 2);

@@ -8,7 +8,7 @@
   struct {                                \
     type value;                           \
     unsigned char guard[256];             \
-  } name;                                 \
+  }(name);                                \
   memset(&(name), GARBAGE, sizeof(name)); \
   (name).value.size = sizeof(type)
 #define INTACT(name) \

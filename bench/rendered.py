@@ -90,11 +90,15 @@ def draw_extreme_pair(photo: Path, picture: Path, degrees: float = 80) -> None:
     for effort in efforts:
         found = cudasift.match_images(images[0], images[1], effort)
         seen = np.insert(found.a_xy, 2, 1, axis=1) @ truth.T
-        correct = np.linalg.norm(seen[:, :2] / seen[:, 2:] - found.b_xy, axis=1) < 1
-        print(f"{effort}: {len(found)} matches, {correct.sum()} within a pixel")
+        errors = np.linalg.norm(seen[:, :2] / seen[:, 2:] - found.b_xy, axis=1)
+        print(
+            f"{effort}: {len(found)} matches, {np.sum(errors < 3)} within 3 px, {np.sum(errors < 1)} within 1"
+        )
     a, b = cudasift.Features(found.a_xy), cudasift.Features(found.b_xy)
     rows = np.arange(len(found)).repeat(2).reshape(-1, 2)
-    cudasift.draw_matches(images[0], a, images[1], b, rows, correct, max_lines=60).save(picture, quality=80)
+    cudasift.draw_matches(images[0], a, images[1], b, rows, errors < 3, max_lines=60).save(
+        picture, quality=80
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from ._verifier import Model, Verifier, model_number
 Metric = Literal["euclidean", "angle"]
 
 # One call within a batch: a fraction of a second. A GPU's pairs are counted, since their sizes cost a wait.
-_CPU_COMPARISONS, _GPU_PAIRS = 1 << 28, 4096
+_CPU_COMPARISONS, _GPU_PAIRS = 1 << 26, 4096
 
 
 def _cores(a: Features, b: Features) -> tuple[_core.Features, _core.Features]:

@@ -25,8 +25,9 @@ const Source& SourceOf(const std::string& name) {
 
 support::Image Packed(const cudasift::ImageView& view) {
   support::Image frame(view.width, view.height);
+  const std::size_t stride = view.stride != 0 ? view.stride : view.width;
   for (int y = 0; y < view.height; ++y) {
-    std::memcpy(&frame.At(0, y), static_cast<const std::uint8_t*>(view.data) + y * view.stride, view.width);
+    std::memcpy(&frame.At(0, y), static_cast<const std::uint8_t*>(view.data) + y * stride, view.width);
   }
   return frame;
 }

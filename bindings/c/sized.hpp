@@ -17,10 +17,12 @@ namespace cudasift::c {
 template <class T>
 inline constexpr size_t kFirstSize = sizeof(T);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define CUDASIFT_FIRST_ENDED_WITH(type, field) \
   template <>                                  \
   inline constexpr size_t kFirstSize<type> =   \
       (offsetof(type, field) + sizeof(type::field) + alignof(type) - 1) / alignof(type) * alignof(type)
+// NOLINTEND(bugprone-macro-parentheses)
 CUDASIFT_FIRST_ENDED_WITH(cudasift_device_info, why_no_gpu);
 CUDASIFT_FIRST_ENDED_WITH(cudasift_options, memory);
 CUDASIFT_FIRST_ENDED_WITH(cudasift_image, resized_height);

@@ -4,6 +4,7 @@ CUDASIFT_BUILD names the build folder. CUDASIFT_REQUIRE_GPU turns the skips for 
 """
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,12 @@ import pytest
 import cudasift
 
 BUILD = Path(os.environ.get("CUDASIFT_BUILD", Path(__file__).parent.parent / "build")).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

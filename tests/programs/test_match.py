@@ -69,7 +69,7 @@ def test_masks_limit_the_features(run, pair, tmp_path):
         ["--max-scale", "2", "--min-scale", "5"],
         ["--threads", "-1"],
         ["--device", "gpu"],
-        ["--model", "affine"],
+        ["--model", "spline"],
         ["--colour"],
     ],
 )

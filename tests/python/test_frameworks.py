@@ -76,12 +76,8 @@ def test_ctrl_c_ends_a_long_batch(work):
 
     worker._core = SimpleNamespace(**{work: call})
     features = cudasift.Features(np.zeros((2000, 2)), np.zeros((2000, 128), np.uint8))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            getattr(worker, f"{work}_batch")([IMAGE if work == "extract" else (features, features)] * 300)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        getattr(worker, f"{work}_batch")([IMAGE if work == "extract" else (features, features)] * 300)
     assert 0 < len(given) <= 30
 
 

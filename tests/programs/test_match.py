@@ -42,6 +42,14 @@ def test_no_model_is_a_result(run, pair, device, tmp_path):
     assert json.loads(run("sift_match", pair[0], other, "--device", device, "--json"))["model"] is None
 
 
+@pytest.mark.parametrize("model", ["similarity", "affine"])
+def test_mosaic_tiles_give_their_shift(run, device, tmp_path, model):
+    tiles = save(tmp_path / "a.png", texture()[:280, :250]), save(tmp_path / "b.png", texture()[16:, 160:])
+    found = json.loads(run("sift_match", *tiles, "--device", device, "--json", "--model", model))["model"]
+    assert np.ravel(found) == pytest.approx([1, 0, -160, 0, 1, -16, 0, 0, 1], abs=0.3)
+    assert np.ravel(found)[[0, 1, 3, 4]] == pytest.approx([1, 0, 0, 1], abs=0.003)
+
+
 def test_guided_matching_adds_inliers_under_a_fundamental_matrix(run, device, tmp_path):
     views = [save(tmp_path / f"{view}.png", room(view)) for view in (0, 3)]
     flags = [*views, "--device", device, "--json", "--model", "fundamental"]

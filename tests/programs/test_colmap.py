@@ -1,29 +1,17 @@
 """sift_colmap, with SQLite's view of its database, and with COLMAP's."""
 
-import contextlib
 import shutil
-import sqlite3
 import subprocess
 
 import numpy as np
 import PIL.Image
 import pytest
+from databases import TABLES, query, rows
 from PIL.TiffImagePlugin import IFDRational
 from scenes import room, save, texture
 
 NAMES = ["a 0.png", "b'1\".PNG", "c; DROP TABLE images;--.png", "sub/d é.png", "sub/e.png", "sub/f.png"]
-TABLES = ["cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries"]
 QUICK = ["--preset", "fast", "--max-features", "1000"]
-
-
-def query(database, sql):
-    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
-        return connection.execute(sql).fetchall()
-
-
-def rows(database):
-    assert query(database, "PRAGMA integrity_check") == [("ok",)]
-    return {table: query(database, f"SELECT * FROM {table} ORDER BY 1") for table in TABLES}
 
 
 def pairs_of(database):

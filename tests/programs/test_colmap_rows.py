@@ -1,30 +1,18 @@
 """The values in sift_colmap's rows, against what is known of the photos; and runs that end in a write."""
 
-import contextlib
 import os
 import resource
 import signal
-import sqlite3
 import subprocess
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from databases import query, rows
 from scenes import room, save, texture
 
-TABLES = ["cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries"]
 QUICK = ["--preset", "fast", "--max-features", "1000"]
-
-
-def query(database, sql):
-    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
-        return connection.execute(sql).fetchall()
-
-
-def rows(database):
-    assert query(database, "PRAGMA integrity_check") == [("ok",)]
-    return {table: query(database, f"SELECT * FROM {table} ORDER BY 1") for table in TABLES}
 
 
 def keypoints_of(database):

@@ -54,6 +54,19 @@ TEST_CASE("A blob is found at its subpixel place, without a shift") {
   CHECK(std::hypot(bias.x, bias.y) < 0.05);
 }
 
+TEST_CASE("No size of blob falls between two octaves") {
+  Options options = Budget(1);
+  options.threshold = 3;
+  options.base_sigma = GENERATE(1.2F, 1.6F);
+  options.input_blur = GENERATE(0.0F, 0.5F);
+  Extractor extractor(options, TestDevice());
+  for (int step = 0; step < 70; ++step) {  // an octave, in steps of 1%
+    const double sigma = 3 * std::pow(1.01, step);
+    CAPTURE(options.base_sigma, options.input_blur, sigma);
+    CHECK(extractor.Extract(Blobs(96, 80, {{48.3, 40.2, sigma, 100}}).View()).Size() == 1);
+  }
+}
+
 TEST_CASE("Scale and response are those of a plain difference of Gaussians") {
   const double sigma = GENERATE(2.0, 3.0, 5.0, 9.0);
   const double contrast = GENERATE(90, -90);

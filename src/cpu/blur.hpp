@@ -10,24 +10,24 @@
 namespace cudasift::cpu {
 
 // `rows[0]` is the centre row, and those up to kRadius before and after it are its neighbours.
-template <int kRadius>
+template <int kRadius, int kStep = 1>
 CUDASIFT_VECTORISED void BlurColumns(const float* const* rows, const math::Taps& taps, int count,
                                      float* __restrict out) {
   for (int x = 0; x < WholeVectors(count); ++x) {
     float sum = taps.at[0] * rows[0][x];
     CUDASIFT_UNROLL(16)
-    for (int i = 1; i <= kRadius; ++i) sum += taps.at[i] * (rows[-i][x] + rows[i][x]);
+    for (int i = kStep; i <= kRadius; i += kStep) sum += taps.at[i / kStep] * (rows[-i][x] + rows[i][x]);
     out[x] = sum;
   }
 }
 
 // Reads kRadius values past either end.
-template <int kRadius>
+template <int kRadius, int kStep = 1>
 CUDASIFT_VECTORISED void BlurRow(const float* row, const math::Taps& taps, int count, float* __restrict out) {
   for (int x = 0; x < WholeVectors(count); ++x) {
     float sum = taps.at[0] * row[x];
     CUDASIFT_UNROLL(16)
-    for (int i = 1; i <= kRadius; ++i) sum += taps.at[i] * (row[x - i] + row[x + i]);
+    for (int i = kStep; i <= kRadius; i += kStep) sum += taps.at[i / kStep] * (row[x - i] + row[x + i]);
     out[x] = sum;
   }
 }

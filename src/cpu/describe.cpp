@@ -31,10 +31,8 @@ CUDASIFT_VECTORISED void AddGradients(const AlongU& along_u, const AlongV& along
   alignas(64) float lower[kCount];
   alignas(64) float upper[kCount];
   for (int i = 0; i < kCount; ++i) {
-    const float gu = along_u(i);
-    const float gv = along_v(i);
-    const float magnitude = sqrtf(gu * gu + gv * gv);
-    const float position = math::Octant(gu, -gv) + kBins;
+    const auto [magnitude, octant] = math::ToPolar(along_u(i), -along_v(i));
+    const float position = octant + kBins;
     const int bin = static_cast<int>(position);
     bins[i] = bin & (kBins - 1);
     upper[i] = magnitude * (position - static_cast<float>(bin));

@@ -77,8 +77,10 @@ class TileSearch {
   CUDASIFT_VECTORISED void SubtractLevels(const float* const* rows, DogRow& dog) {
     const int length = Length();
     float* level = levels_[kLevel % 2];
-    BlurColumns<Levels::Radius(kLevel)>(rows, taps_.level[kLevel], length + 2 * kMargin, columns_);
-    BlurRow<Levels::Radius(kLevel)>(columns_ + kMargin, taps_.level[kLevel], length, level);
+    BlurColumns<Levels::Radius(kLevel), Levels::Step(kLevel)>(rows, taps_.level[kLevel], length + 2 * kMargin,
+                                                              columns_);
+    BlurRow<Levels::Radius(kLevel), Levels::Step(kLevel)>(columns_ + kMargin, taps_.level[kLevel], length,
+                                                          level);
     if constexpr (kLevel > 0) {
       for (int x = 0; x < length; ++x) dog[kLevel - 1][x] = level[x] - levels_[(kLevel - 1) % 2][x];
     }

@@ -12,10 +12,9 @@ using AngleWeights = std::array<float, AnglePatch::kGradients>;
 constexpr int kBins = math::kOrientationBins;
 using OrientationHistogram = std::array<float, kBins>;
 
-AngleWeights WeighAngles(const Options& options, const math::Grid& grid, const Keypoint& point) {
-  const float falloff = math::OrientationFalloff(options, grid, point);
-  return AnglePatch::Weights(
-      [&](float u, float v) { return math::OrientationWeight(options.method, u, v, falloff); });
+AngleWeights ClassicWeights(const Options& options, const math::Grid& grid, const Keypoint& point) {
+  const float falloff = math::ClassicFalloff(options, grid, point);
+  return AnglePatch::Weights([&](float u, float v) { return math::ClassicOrientationWeight(u, v, falloff); });
 }
 
 // Affine adaptation, from the second-moment matrix. device/orient.cuh does the same in a warp.
@@ -42,10 +41,9 @@ CUDASIFT_VECTORISED OrientationHistogram Vote(const AnglePatch& patch, const Ang
   alignas(64) int bins[kCount];
   alignas(64) float shares[kCount][2];
   for (int i = 0; i < kCount; ++i) {
-    const float gu = patch.AlongU(i);
-    const float gv = patch.AlongV(i);
-    const float vote = weights[i] * sqrtf(gu * gu + gv * gv);
-    const float position = math::Octant(gu, gv) * (kBins / 8.0F) + (kBins + rounding);
+    const math::Polar gradient = math::ToPolar(patch.AlongU(i), patch.AlongV(i));
+    const float vote = weights[i] * gradient.magnitude;
+    const float position = gradient.octant * (kBins / 8.0F) + (kBins + rounding);
     const int bin = static_cast<int>(position);
     const float next = vote * sharing * (position - static_cast<float>(bin));
     bins[i] = bin & (kBins - 1);
@@ -112,7 +110,7 @@ CUDASIFT_VECTORISED Angles FindAngles(const Options& options, const Pyramid& pyr
 Orienter::Orienter(const Options& options)
     : options_(options),
       shape_weights_(ShapePatch::Weights([](float u, float v) { return math::ShapeWeight(u, v); })),
-      angle_weights_(WeighAngles(options, {}, {})) {}
+      angle_weights_(AnglePatch::Weights([](float u, float v) { return math::OrientationWeight(u, v); })) {}
 
 Angles Orienter::Orient(const Pyramid& pyramid, Keypoint& point) const {
   const bool classic = options_.method == Method::kClassic;
@@ -124,8 +122,8 @@ Angles Orienter::Orient(const Pyramid& pyramid, Keypoint& point) const {
   if (options_.upright) return {1, {}};
 
   const math::Grid grid = math::OrientationGrid(options_, pyramid.Octaves(), point);
-  const Angles angles = Vectorised<FindAngles>(options_, pyramid, grid,
-                                               classic ? WeighAngles(options_, grid, point) : angle_weights_);
+  const Angles angles = Vectorised<FindAngles>(
+      options_, pyramid, grid, classic ? ClassicWeights(options_, grid, point) : angle_weights_);
   point.angle = angles.at[0];
   return angles;
 }

@@ -61,16 +61,18 @@ CUDASIFT_VECTORISED void LowPassBand(const math::Recipe& recipe, const ImageView
   }
 }
 
-template <int kRadius>
+template <class Levels>
 CUDASIFT_VECTORISED void DownsampleBand(const math::Taps& taps, const Plane& from, const Plane& scratch,
                                         int begin, int end, const Plane& to) {
+  constexpr int kRadius = math::kDownsampleRadius<Levels>;
+  constexpr int kStep = Levels::Step(math::kDownsampleLevel);
   float* columns = scratch.Row(0);
   float* blurred = scratch.Row(1);
   const std::ptrdiff_t width = to.width;
   for (int y = begin; y < end; ++y) {
     const auto rows = from.RowsAround<kRadius>(-kMargin, 2 * y);
-    BlurColumns<kRadius>(&rows[kRadius], taps, WithMargins(from.width), columns - kMargin);
-    BlurRow<kRadius>(columns, taps, from.width, blurred);
+    BlurColumns<kRadius, kStep>(&rows[kRadius], taps, WithMargins(from.width), columns - kMargin);
+    BlurRow<kRadius, kStep>(columns, taps, from.width, blurred);
     float* row = to.Row(y);
     for (std::ptrdiff_t x = 0; x < width; ++x) row[x] = blurred[2 * x];
     FillMargins(row, to.width);
@@ -110,8 +112,8 @@ void Pyramid::Build(const math::Recipe& recipe, const ImageView& image, int thre
   for (int octave = 1; octave < octaves_; ++octave) {
     ParallelRanges(threads, bases_[octave].height, kBandRows, [&](int begin, int end, int worker) {
       math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
-        Vectorised<DownsampleBand<decltype(scale_levels)::kDownsampleRadius>>(
-            recipe.downsample, bases_[octave - 1], scratch(worker), begin, end, bases_[octave]);
+        Vectorised<DownsampleBand<decltype(scale_levels)>>(recipe.downsample, bases_[octave - 1],
+                                                           scratch(worker), begin, end, bases_[octave]);
       });
     });
   }

@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "device/ptx.cuh"
 #include "device/workspace.hpp"
 
 namespace cudasift::device {
@@ -21,18 +22,19 @@ __device__ __forceinline__ void Unrolled(const Visit& visit) {
 CUDASIFT_HD constexpr int Halo(int radius) { return math::RoundUp(radius, 4); }
 
 // Filters of one column share the sums of the pairs.
-template <int kRadius>
+template <int kRadius, int kStep = 1>
 __device__ __forceinline__ float Blur(const float* centre, const float* taps) {
   if (kRadius == 0) return *centre;
   float sum = __fmul_rn(centre[0], taps[0]);
 #pragma unroll
-  for (int i = 1; i <= kRadius; ++i) sum = fmaf(__fadd_rn(centre[-i], centre[i]), taps[i], sum);
+  for (int i = kStep; i <= kRadius; i += kStep)
+    sum = fmaf(__fadd_rn(centre[-i], centre[i]), taps[i / kStep], sum);
   return sum;
 }
 
 // kCount pixels of a row, which share nothing. Each pixel is used for all its sums at once, which spares the
 // register file.
-template <int kRadius, int kCount>
+template <int kRadius, int kStep = 1, int kCount>
 __device__ __forceinline__ void BlurRun(const float* first, const float* taps, float (&sums)[kCount]) {
 #pragma unroll
   for (int x = -kRadius; x < kCount + kRadius; ++x) {
@@ -40,41 +42,31 @@ __device__ __forceinline__ void BlurRun(const float* first, const float* taps, f
     for (int i = 0; i < kCount; ++i) {
       const int distance = x < i ? i - x : x - i;
       if (x == i - kRadius) {
-        sums[i] = kRadius == 0 ? first[x] : __fmul_rn(first[x], taps[kRadius]);
-      } else if (distance <= kRadius) {
-        sums[i] = fmaf(first[x], taps[distance], sums[i]);
+        sums[i] = kRadius == 0 ? first[x] : __fmul_rn(first[x], taps[kRadius / kStep]);
+      } else if (distance <= kRadius && distance % kStep == 0) {
+        sums[i] = fmaf(first[x], taps[distance / kStep], sums[i]);
       }
     }
   }
 }
 
-// From aligned shared memory to registers.
-template <int kCount>
-__device__ __forceinline__ void LoadQuads(const float* from, float* to) {
-#pragma unroll
-  for (int i = 0; i < kCount; i += 4) {
-    const float4 quad = *reinterpret_cast<const float4*>(from + i);
-    to[i] = quad.x;
-    to[i + 1] = quad.y;
-    to[i + 2] = quad.z;
-    to[i + 3] = quad.w;
-  }
-}
-
-// kCount pixels from (x, top) down, with the edge pixels repeated.
-template <int kCount>
+// kCount pixels from (x, top) down, kStep rows apart, with the edge pixels repeated.
+template <int kStep = 1, int kCount>
 __device__ __forceinline__ void LoadColumn(const Plane& plane, int x, int top, float (&column)[kCount]) {
   const float* pixel = plane.pixels + math::Clamp(x, 0, plane.width - 1);
-  if (top >= 0 && top + kCount <= plane.height) {
-    const std::size_t stride = sizeof(float) * static_cast<unsigned>(plane.pitch);
-    const char* row = reinterpret_cast<const char*>(pixel) + static_cast<unsigned>(top) * stride;
+  if (top >= 0 && top + kStep * (kCount - 1) < plane.height) {
+    const int pitch = kStep * plane.pitch;
+    pixel += static_cast<std::ptrdiff_t>(top) * plane.pitch;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i, row += stride) column[i] = *reinterpret_cast<const float*>(row);
+    for (int i = 0; i < kCount; ++i, pixel += pitch) column[i] = *pixel;
+    asm volatile(
+        "" ::
+            : "memory");  // merged with the loads below, each of these would cost three instructions more
   } else {
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      column[i] = pixel[static_cast<std::size_t>(math::Clamp(top + i, 0, plane.height - 1)) * plane.pitch];
-    }
+    for (int i = 0; i < kCount; ++i)
+      column[i] =
+          pixel[static_cast<std::ptrdiff_t>(math::Clamp(top + kStep * i, 0, plane.height - 1)) * plane.pitch];
   }
 }
 

@@ -89,8 +89,7 @@ __global__ void __launch_bounds__(kWarp) OrientEach(const __grid_constant__ Poin
 __global__ void __launch_bounds__(kWarp) DescribeEach(const __grid_constant__ PointJob job) {
   SiftPoint& own = job.points[blockIdx.x];
   const Keypoint point{own.xpos, own.ypos, own.scale, FromOrientation(own.orientation)};
-  const CellWeights weights = CellWeights::Make<Method::kClassic>();
-  WriteData(DescribePoint<Method::kClassic>(job.options, {&job.base, 1}, weights, point), own);
+  WriteData(DescribePoint<Method::kClassic>(job.options, {&job.base, 1}, point), own);
 }
 
 }  // namespace

@@ -11,19 +11,30 @@ namespace cudasift::device {
 
 inline constexpr int kMostDescribeWarps = 16;
 
+// A survivor's bucket. Its members' ranks are loaded long before they are compared.
+struct Bucket {
+  int first;
+  int end;
+  int own;
+  float rank;  // of the member first + Lane()
+};
+
 // How many survivors come before this one.
-__device__ __forceinline__ int PlaceOf(const Survivor* survivors, const Survivor& own, int index) {
+__device__ __forceinline__ int PlaceOf(const Survivor* survivors, const Bucket& bucket, float own_rank) {
   unsigned before = 0;
-  for (int i = own.first + Lane(); i < own.first + own.count; i += kWarp) {
-    const float rank = survivors[i].candidate.rank;
-    bool precedes = rank > own.candidate.rank;
-    if (rank == own.candidate.rank && i != index) {
+  float rank = bucket.rank;
+#pragma unroll 1
+  for (int i = bucket.first + Lane(); i < bucket.end; i += kWarp) {
+    bool precedes = rank > own_rank;
+    if (rank == own_rank && i != bucket.own) {
+      const math::Candidate own = survivors[bucket.own].candidate;
       const math::Candidate other = survivors[i].candidate;
-      precedes = i < index ? !math::Precedes(own.candidate, other) : math::Precedes(other, own.candidate);
+      precedes = i < bucket.own ? !math::Precedes(own, other) : math::Precedes(other, own);
     }
     before += precedes ? 1 : 0;
+    if (i + kWarp < bucket.end) rank = survivors[i + kWarp].candidate.rank;
   }
-  return own.first + static_cast<int>(WarpSum(before));
+  return bucket.first + static_cast<int>(WarpSum(before));
 }
 
 // How many angles the oriented points before this one have.
@@ -58,11 +69,14 @@ struct Subject {
   int row = 0;  // of its first feature
 };
 
-__device__ __forceinline__ void LoadSurvivor(const Workspace& work, int image, int index, Subject& subject) {
+__device__ __forceinline__ Bucket LoadSurvivor(const Workspace& work, int image, int index,
+                                               Subject& subject) {
   if (work.order != nullptr) index = work.Order(image)[index];
   const Survivor survivor = work.Survivors(image)[index];
   subject.Take(survivor.candidate);
-  subject.row = Uniform(PlaceOf(work.Survivors(image), survivor, index));
+  const int end = survivor.first + survivor.count;
+  return {survivor.first, end, index,
+          work.Survivors(image)[min(survivor.first + Lane(), end - 1)].candidate.rank};
 }
 
 __device__ __forceinline__ void StoreOriented(const Workspace& work, int image, const Subject& subject) {
@@ -87,15 +101,14 @@ __device__ __forceinline__ void LoadOriented(const Workspace& work, int image, i
 
 // A feature for each angle.
 template <Method kMethod, class Writer>
-__device__ __forceinline__ void WriteFeatures(const Options& options, const Bases& bases,
-                                              const CellWeights& weights, Subject& subject,
+__device__ __forceinline__ void WriteFeatures(const Options& options, const Bases& bases, Subject& subject,
                                               const math::FeatureArrays& out, bool has_descriptors) {
 #pragma unroll 1
   for (int i = 0, row = subject.row; i < subject.angles.count; ++i, ++row) {
     subject.point.angle = __shfl_sync(kAllLanes, subject.angles.own, i);
     if (Lane() == 0) Writer::WriteKeypoint(subject, options, bases.octaves, out, row);
     if (has_descriptors)
-      Writer::WriteDescriptor(DescribePoint<kMethod>(options, bases, weights, subject.point), out, row);
+      Writer::WriteDescriptor(DescribePoint<kMethod>(options, bases, subject.point), out, row);
   }
 }
 
@@ -112,7 +125,6 @@ __global__ void __launch_bounds__(kMostDescribeWarps* kWarp, 2)
   const int image = static_cast<int>(blockIdx.y);
   const int warp = Uniform(static_cast<int>(threadIdx.x) / kWarp);
   const Bases bases{job.textures + image * work.octaves, work.octaves};
-  const CellWeights weights = CellWeights::Make<kMethod>();
   FollowPreviousKernel();
 
   const bool on_trial = job.trial.ranks != nullptr;
@@ -122,7 +134,6 @@ __global__ void __launch_bounds__(kMostDescribeWarps* kWarp, 2)
   const bool given = step >= DescribeStep::kGiven;
   int count = Uniform(given ? summary.resident->rows : work.CountersOf(image).survivors);
   const bool leader = blockIdx.x == 0 && threadIdx.x == 0;
-  if (leader && work.out_of_range != nullptr) work.out_of_range[image] = 0;
   if (leader && !given && (step == DescribeStep::kSurvivors || count == 0)) {
     WriteCount(summary, min(count, work.budget));
   }
@@ -130,6 +141,7 @@ __global__ void __launch_bounds__(kMostDescribeWarps* kWarp, 2)
 
   for (int index = static_cast<int>(blockIdx.x) * warps + warp; index < count; index += gridDim.x * warps) {
     Subject subject;
+    Bucket bucket{};
     if (given) {
       subject.point = out.keypoints[index];
       subject.angles.own = subject.point.angle;
@@ -138,25 +150,28 @@ __global__ void __launch_bounds__(kMostDescribeWarps* kWarp, 2)
       LoadOriented(work, image, index, subject);
       if (index == count - 1 && Lane() == 0) WriteCount(summary, subject.row + subject.angles.count);
     } else {
-      LoadSurvivor(work, image, index, subject);
-      if (subject.row >= work.budget) continue;
+      bucket = LoadSurvivor(work, image, index, subject);
     }
     if (step != DescribeStep::kOriented && step != DescribeStep::kGiven) {
       subject.angles = Orient<kMethod>(options, bases, histograms[warp], subject.point);
       if (given) subject.angles.count = 1;
     }
+    if (step <= DescribeStep::kOrientOnly) {
+      subject.row = Uniform(PlaceOf(work.Survivors(image), bucket, subject.point.rank));
+      if (subject.row >= work.budget) continue;
+    }
     if (step == DescribeStep::kOrientOnly) {
       StoreOriented(work, image, subject);
     } else {
-      WriteFeatures<kMethod, Writer>(options, bases, weights, subject, out, has_descriptors);
+      WriteFeatures<kMethod, Writer>(options, bases, subject, out, has_descriptors);
     }
   }
 }
 
 template <Method kMethod, class Writer>
 Kernel DescribeWith(const DescribeJob& job, const Hardware& hardware) {
-  // A block's points are neighbours if the workspace has their order.
-  const int warps = job.work.order != nullptr ? kMostDescribeWarps : 4;
+  // With pooled sizes a block's points are neighbours, by Workspace::order.
+  const int warps = math::PooledSizes(job.options) > 1 ? kMostDescribeWarps : 4;
   int blocks = 64 / warps * hardware.multiprocessors;
   if (job.step < DescribeStep::kGiven)
     blocks = math::Min(blocks, math::DivideUp(job.work.budget + 4 * kWarp, warps));

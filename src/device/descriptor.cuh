@@ -29,24 +29,51 @@
 
 namespace cudasift::device {
 
-// W as fragments. Lane (g, t) has the weights of samples 4 t to 4 t + 3 for cell g / 2:
+// W as fragments. Lane (g, t) has the weights for cell g / 2: of its own rows t, t + 4, t + 8 and t + 12 in
+// round 1, and of the columns 4 t to 4 t + 3 in round 2. Each pair of words is the lower or the upper half of
+// an operand, and the other half is 0:
 //
-//             copy[0]   copy[1]
+//             [0]       [1]
 //   g even    weights   0
 //   g odd     0         weights
 struct CellWeights {
   template <Method kMethod>
   static __device__ __forceinline__ CellWeights Make() {
-    constexpr int kSide = kMethod == Method::kClassic ? math::kClassicGradients : math::kDescriptorSamples;
-    const Owned<kSide> owned;
-    const auto weight = [&](int row) { return math::CellWeight(kMethod, owned.V(row), Lane() / 8); };
-    const std::uint32_t first = Word(weight(0), weight(1));
-    const std::uint32_t second = Word(weight(2), weight(3));
-    const bool odd = Lane() / 4 % 2 == 1;
-    return {{{odd ? 0 : first, odd ? 0 : second}, {odd ? first : 0, odd ? second : 0}}};
+    static constexpr Table kTable(kMethod);
+    const uint4 words = *reinterpret_cast<const uint4*>(kTable.at[Lane()]);
+    return {{words.x, words.y}, {words.z, words.w}};
   }
 
-  std::uint32_t copy[2][2];
+  [[nodiscard]] static __device__ __forceinline__ std::uint32_t In(int half, std::uint32_t word) {
+    return Lane() / 4 % 2 == half ? word : 0;
+  }
+
+  std::uint32_t rows[2];
+  std::uint32_t columns[2];
+
+ private:
+  struct Table {
+    __device__ constexpr explicit Table(Method method) {
+      const float first = method == Method::kClassic ? Owned<math::kClassicGradients>::Top(0)
+                                                     : Owned<math::kDescriptorSamples>::Top(0);
+      for (int lane = 0; lane < kWarp; ++lane) {
+        for (int i = 0; i < 8; ++i) {
+          const int sample = i < 4 ? lane % 4 + 4 * i : lane % 4 * 4 + i % 4;
+          at[lane][i] = HalfBits(math::CellWeight(method, first + static_cast<float>(sample), lane / 8));
+        }
+      }
+    }
+
+    // Of 0, or a value from 2^-14 to 1.
+    static __device__ constexpr std::uint16_t HalfBits(float value) {
+      if (value < 0x1p-14F) return 0;
+      int exponent = 15;
+      for (; value < 1; value *= 2) --exponent;
+      return static_cast<std::uint16_t>((exponent << 10) + static_cast<int>((value - 1) * 2048 + 1) / 2);
+    }
+
+    alignas(16) std::uint16_t at[kWarp][8] = {};
+  };
 };
 
 // Four elements of a descriptor, from First() on.
@@ -55,11 +82,12 @@ struct Quarter {
   float at[4];
 };
 
-// How much of a gradient in this direction, from -4 to 4, goes to the bin.
-__device__ __forceinline__ __half2 BinShare(__half2 octant, int bin) {
+// How much of a gradient goes to the bin. Its magnitude is at most 1, so saturation cuts only at 0.
+__device__ __forceinline__ __half2 BinShare(__half2 magnitude, __half2 octant, int bin) {
   const auto both = [](int value) { return __float2half2_rn(static_cast<float>(value)); };
-  if (bin == 4) return __hadd2_sat(__habs2(octant), both(-3));
-  return __hsub2_sat(both(1), __habs2(__hsub2(octant, both(bin < 4 ? bin : bin - 8))));
+  if (bin == 4) return __hmul2_sat(__hadd2(__habs2(octant), both(-3)), magnitude);
+  const __half2 offset = bin == 0 ? octant : __hsub2(octant, both(bin < 4 ? bin : bin - 8));
+  return __hfma2_sat(__hneg2(__habs2(offset)), magnitude, magnitude);
 }
 
 __device__ __forceinline__ void AddGradients(const Gradients& gradients, const CellWeights& weights,
@@ -68,31 +96,36 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
   float octants[2][4];
   float largest = 1e-30F;
   ForEachOwned([&](int column, int row) {
-    const float gu = gradients.u[column][row];
-    const float gv = gradients.v[column][row];
-    magnitudes[column][row] = math::FastSqrt(gu * gu + gv * gv);
-    octants[column][row] = math::Octant(gu, -gv);
+    const math::Polar gradient = math::ToPolar(gradients.u[column][row], gradients.v[column][row]);
+    magnitudes[column][row] = gradient.magnitude;
+    octants[column][row] = -gradient.octant;
     largest = fmaxf(largest, magnitudes[column][row]);
   });
-  const float unit = WarpLargest(largest) * 0x1p-10F;  // puts the magnitudes high in FP16's range
+  const float unit = WarpLargest(largest);
   const float scale = __fdividef(1, unit);
+  __half2 magnitude_pairs[2][2];
+  __half2 octant_pairs[2][2];
+#pragma unroll
+  for (int column = 0; column < 2; ++column) {
+#pragma unroll
+    for (int row = 0; row < 4; row += 2) {
+      const float* magnitude = &magnitudes[column][row];
+      magnitude_pairs[column][row / 2] = __floats2half2_rn(magnitude[0] * scale, magnitude[1] * scale);
+      octant_pairs[column][row / 2] = __floats2half2_rn(octants[column][row], octants[column][row + 1]);
+    }
+  }
 
   float rows[2][2][4] = {};  // W G: by the bin's lowest bit, and the lane's column
 #pragma unroll
-  for (int column = 0; column < 2; ++column) {
-    const float* magnitude = magnitudes[column];
-    const float* octant = octants[column];
-    const __half2 magnitude_pairs[2] = {__floats2half2_rn(magnitude[0] * scale, magnitude[1] * scale),
-                                        __floats2half2_rn(magnitude[2] * scale, magnitude[3] * scale)};
-    const __half2 octant_pairs[2] = {__floats2half2_rn(octant[0], octant[1]),
-                                     __floats2half2_rn(octant[2], octant[3])};
+  for (int bin = 0; bin < 8; ++bin) {
+    const std::uint32_t w[2] = {CellWeights::In(bin / 4, weights.rows[0]),
+                                CellWeights::In(bin / 4, weights.rows[1])};
+    const bool lower = bin / 2 % 2 == 1;
+    const std::uint32_t left[4] = {lower ? 0 : w[0], lower ? w[0] : 0, lower ? 0 : w[1], lower ? w[1] : 0};
 #pragma unroll
-    for (int bin = 0; bin < 8; ++bin) {
-      const std::uint32_t* w = weights.copy[bin / 4];
-      const bool lower = bin / 2 % 2 == 1;
-      const std::uint32_t left[4] = {lower ? 0 : w[0], lower ? w[0] : 0, lower ? 0 : w[1], lower ? w[1] : 0};
+    for (int column = 0; column < 2; ++column) {
       const auto shares = [&](int pair) {
-        return Word(__hmul2(magnitude_pairs[pair], BinShare(octant_pairs[pair], bin)));
+        return Word(BinShare(magnitude_pairs[column][pair], octant_pairs[column][pair], bin));
       };
       MultiplyHalves(rows[bin % 2][column], left, shares(0), shares(1));
     }
@@ -103,7 +136,8 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
   for (int odd = 0; odd < 2; ++odd) {
     const auto pair = [&](int i) { return Word(rows[odd][0][i], rows[odd][1][i]); };
     const std::uint32_t left[4] = {pair(0), pair(2), pair(1), pair(3)};
-    MultiplyHalves(cells, left, weights.copy[odd][0], weights.copy[odd][1]);
+    MultiplyHalves(cells, left, CellWeights::In(odd, weights.columns[0]),
+                   CellWeights::In(odd, weights.columns[1]));
   }
 #pragma unroll
   for (int i = 0; i < 4; ++i) histogram.at[i] = fmaf(cells[i], unit, histogram.at[i]);
@@ -111,28 +145,33 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
 
 // Lowe's normalisation and clamp; then RootSIFT's square root (Arandjelovic and Zisserman, 2012) if asked.
 __device__ __forceinline__ void Normalise(Norm norm, Quarter& values) {
-  const auto to_unit_length = [&] {
-    float squares = 0;
-    for (const float value : values.at) squares = fmaf(value, value, squares);
-    squares = WarpTotal(squares);
-    const float scale = squares > 0 ? rsqrtf(squares) : 0;
-    for (float& value : values.at) value *= scale;
-  };
-  to_unit_length();
+  float squares = 0;
+  for (const float value : values.at) squares = fmaf(value, value, squares);
+  squares = WarpTotal(squares);
+  const float scale = squares > 0 ? rsqrtf(squares) : 0;
+
+  // Now the values have a known range, so their squares can be added in fixed point, in one step.
+  constexpr float kOne = 0x1p26F;
+  squares = 0;
   for (float& value : values.at) {
-    value = fminf(value, math::kDescriptorClamp);
+    value = fminf(value * scale, math::kDescriptorClamp);
+    squares += norm == Norm::kRootSift ? value : value * value;
     if (norm == Norm::kRootSift) value = math::FastSqrt(value);
   }
-  to_unit_length();
+  const unsigned total = WarpSum(__float2uint_rn(squares * kOne));
+  const float to_unit_length = total > 0 ? rsqrtf(static_cast<float>(total) * (1 / kOne)) : 0;
+  for (float& value : values.at) value *= to_unit_length;
 }
 
 // Options::pool_sizes is the domain-size pooling of DSP-SIFT (Dong and Soatto, 2015).
 template <Method kMethod>
 __device__ __forceinline__ Quarter DescribePoint(const Options& options, const Bases& bases,
-                                                 const CellWeights& weights, const Keypoint& point) {
+                                                 const Keypoint& point) {
   float sine = 0;
   float cosine = 0;
-  sincospif(point.angle * (2 / math::kTau), &sine, &cosine);
+  const float turns = point.angle * (1 / math::kTau);
+  __sincosf((turns - rintf(turns)) * math::kTau, &sine, &cosine);  // within 2^-21, from -pi to pi
+  const CellWeights weights = CellWeights::Make<kMethod>();
   Quarter histogram{};
 #pragma unroll 1
   for (int size = 0; size < math::PooledSizes(options); ++size) {

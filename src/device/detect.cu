@@ -1,75 +1,51 @@
-// Bases -> candidates. A block owns a tile or a strip; see tile.cuh and strip.cuh.
+// Bases -> candidates. A block searches some tiles in turn; see tile_search.cuh.
 #include "device/stages.hpp"
-#include "device/strip.cuh"
-#include "device/tile.cuh"
+#include "device/tile_search.cuh"
 
 namespace cudasift::device {
 namespace {
 
 constexpr int kSpreadThreads = 256;
-constexpr int kLeastWidthAhead = 2400;  // of a base in strips that gives the next
+constexpr int kResidentThreads = 512;  // of detection, on a multiprocessor
 
-__device__ __forceinline__ unsigned CountIntoBucket(const Workspace& work, int image, float rank) {
-  const int bucket = work.Bucket(rank);
-  return static_cast<unsigned>(atomicAdd(&work.CountersOf(image).histogram[bucket], 1)) << kBucketBits |
-         bucket;
+// Returns how many came there before.
+__device__ __forceinline__ int CountIntoBucket(const Workspace& work, int image, int bucket) {
+  return atomicAdd(&work.CountersOf(image).histogram[bucket], 1);
+}
+
+__device__ __forceinline__ unsigned Place(int bucket, int before) {
+  return static_cast<unsigned>(before) << kBucketBits | bucket;
 }
 
 // Appends a candidate to its image's list.
 struct Keep {
-  __device__ __forceinline__ void operator()(const math::Candidate& found) const {
-    unsigned place = 0;
+  __device__ __forceinline__ void operator()(int image, const math::Candidate& found) const {
+    const int bucket = work.Bucket(found.rank);
+    int before = 0;
     if (spread) {
       atomicMax(&work.CellBest(image, found), __float_as_int(found.rank));
     } else {
-      place = CountIntoBucket(work, image, found.rank);
+      before = CountIntoBucket(work, image, bucket);
     }
-    const int slot = atomicAdd(&work.CountersOf(image).candidates, 1);
+    const unsigned peers = __match_any_sync(__activemask(), image);  // one addition serves them all
+    const int place = __popc(peers & ((1U << Lane()) - 1));
+    int slot = 0;
+    if (place == 0) slot = atomicAdd(&work.CountersOf(image).candidates, __popc(peers));
+    slot = __shfl_sync(peers, slot, __ffs(static_cast<int>(peers)) - 1) + place;
     if (slot >= work.capacity) return;  // Select sees the count, and searches again
     work.Candidates(image)[slot] = found;
-    work.Places(image)[slot] = place;
+    work.Places(image)[slot] = Place(bucket, before);
   }
 
   const Workspace& work;
-  int image;
   bool spread;
 };
 
-template <class Tile>
-__global__ void __launch_bounds__(Tile::kThreads, 512 / Tile::kThreads)
-    DetectTiles(const __grid_constant__ TileSearch<Tile> job) {
-  FollowPreviousKernel();
-  const int image = static_cast<int>(blockIdx.y);
-  job.Run(image, static_cast<int>(blockIdx.x), Keep{job.work, image, job.options.spread});
-}
-
-// It has tiles too, for an image with pixels that fixed point cannot hold.
-template <class Levels>
-struct StripSearch {
-  TileSearch<Tile<Levels, kShortTile>> tiles;
-  typename Strip<Levels>::Job strips;
-};
-
-template <class Levels>
-__global__ void __launch_bounds__(Strip<Levels>::kThreads, 2)
-    DetectStrips(const __grid_constant__ StripSearch<Levels> job) {
-  static_assert(Tile<Levels, kShortTile>::kThreads == Strip<Levels>::kThreads &&
-                sizeof(Tile<Levels, kShortTile>) <= sizeof(Strip<Levels>));
-#if __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1200
-  FollowPreviousKernel();
-  const Workspace& work = job.tiles.work;
-  const int image = static_cast<int>(blockIdx.y);
-  const Keep keep{work, image, false};
-  if (work.out_of_range[image] == 0) {
-    DynamicShared<Strip<Levels>>()->Search(work, job.tiles.options, job.strips, image,
-                                           static_cast<int>(blockIdx.x), keep);
-    return;
-  }
-  for (unsigned number = blockIdx.x; number < job.tiles.Pieces(); number += gridDim.x) {
-    job.tiles.Run(image, static_cast<int>(number), keep);
-    __syncthreads();
-  }
-#endif
+template <class Search>
+__global__ void __launch_bounds__(Search::kThreads, kResidentThreads / Search::kThreads)
+    DetectTiles(const __grid_constant__ typename Search::Job job) {
+  ReleaseNextKernel();
+  DynamicShared<Search>()->Run(job, 0, static_cast<int>(blockIdx.x), Keep{job.work, job.options.spread});
 }
 
 // A thread owns a candidate.
@@ -80,80 +56,50 @@ __global__ void __launch_bounds__(kSpreadThreads) BoostCells(const __grid_consta
   for (unsigned i = blockIdx.x * kSpreadThreads + threadIdx.x; i < count; i += gridDim.x * kSpreadThreads) {
     math::Candidate& candidate = work.Candidates(image)[i];
     candidate.rank = work.SpreadRank(image, candidate);
-    work.Places(image)[i] = CountIntoBucket(work, image, candidate.rank);
+    const int bucket = work.Bucket(candidate.rank);
+    work.Places(image)[i] = Place(bucket, CountIntoBucket(work, image, bucket));
   }
 }
 
-template <class Block>
-bool TwoFit(const Hardware& hardware) {
-  constexpr int kReservedBytes = 1024;  // of shared memory, for each block
-  return 2 * (sizeof(Block) + kReservedBytes) <= hardware.shared_bytes;
+template <class Search>
+int ResidentBlocks(const Hardware& hardware) {
+  const auto fit = static_cast<int>(hardware.shared_bytes / (sizeof(Search) + kReservedSharedBytes));
+  return math::Min(fit, kResidentThreads / Search::kThreads);
 }
 
-template <class Tile>
-Kernel InTiles(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves) {
-  const TileSearch<Tile> job(work, recipe, octaves);
-  return {"detect", DetectTiles<Tile>, dim3(job.Pieces(), work.images), Tile::kThreads, job, sizeof(Tile)};
-}
-
-// A long strip spreads the cost of its lead, and short ones fill the GPU. All give the same points.
-template <class Levels>
-Kernel InStrips(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
-                const Hardware& hardware) {
-  constexpr int kMostTurns = 16;
-  const auto blocks = [&](int turns) { return Strip<Levels>::Cut(work, octaves, turns).Pieces(); };
-  const auto cost = [&](int turns) {
-    return math::DivideUp(blocks(turns) * work.images, 2 * hardware.multiprocessors) * (turns + 1);
-  };
-  int best = 1;
-  for (int turns = 2; turns <= kMostTurns; ++turns) best = cost(turns) < cost(best) ? turns : best;
-  const StripSearch<Levels> job{{work, recipe, octaves}, {work, recipe, octaves, best}};
-  return {"detect", DetectStrips<Levels>, dim3(blocks(best), work.images), Strip<Levels>::kThreads,
-          job,      sizeof(Strip<Levels>)};
+// One wave of blocks takes all tiles. But kernels beside it can start only where a block ends, so there a
+// block takes two.
+template <class Search>
+Kernel DetectWith(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
+                  const Hardware& hardware) {
+  typename Search::Job job(work, work.images, recipe, octaves);
+  const int wave = math::Max(ResidentBlocks<Search>(hardware), 1) * hardware.multiprocessors;
+  job.turns = octaves.role == Octaves::Role::kBesideDownsample ? 2 : job.Tiles();
+  const int blocks = math::Max(math::Min(job.Tiles(), wave), math::DivideUp(job.Tiles(), job.turns));
+  return {"detect", DetectTiles<Search>, dim3(blocks), Search::kThreads, job, sizeof(Search)};
 }
 
 }  // namespace
 
-// Strips win only on large images, with the longer blurs sooner than with the shorter, and only where the
-// tensor cores are many times as fast as the FP32 units. The width alone counts, which ExtractSplit keeps.
-// Fixed point resolves 2^-11, too coarse for a threshold near 0. And Select may search again in FP32, where
-// Options::spread would not know its cells' best ranks again.
-bool DetectsInStrips(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
-  const int least_width = recipe.scale_levels == math::ScaleLevels::kWide ? 1200 : kLeastWidthAhead;
-  return hardware.has_fast_tensor_cores && TwoFit<Strip<math::WideLevels>>(hardware) &&
-         recipe.scale_levels != math::ScaleLevels::kClassic && work.bases[0].width >= least_width &&
-         recipe.options.threshold >= 0x1p-4F && !recipe.options.spread;
-}
-
-// That spares a pass, but the smaller octaves have to wait, which pays only for large ones. In fixed point a
-// base depends on its producer, so there the batch has no say.
-int OctavesAhead(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
+// That spares a pass, but the smaller octaves have to wait, which pays only for large ones.
+int OctavesAhead(const Workspace& work, const math::Recipe& recipe) {
   constexpr std::int64_t kLeastPixels = 6000000;
-  const bool in_strips = DetectsInStrips(work, recipe, hardware);
-  static_assert(Strip<math::NarrowLevels>::kCanDownsample);
-  const bool can = in_strips ? recipe.scale_levels == math::ScaleLevels::kNarrow
-                             : recipe.scale_levels != math::ScaleLevels::kClassic;
+  if (recipe.scale_levels == math::ScaleLevels::kClassic) return 0;
   const auto is_large = [&](const Plane& base) {
-    return in_strips ? base.width >= kLeastWidthAhead
-                     : std::int64_t{work.images} * base.width * base.height >= kLeastPixels;
+    return std::int64_t{work.images} * base.width * base.height >= kLeastPixels;
   };
   int octave = 0;
-  while (can && octave + 1 < work.octaves && is_large(work.bases[octave])) ++octave;
+  while (octave + 1 < work.octaves && is_large(work.bases[octave])) ++octave;
   return octave;
 }
 
 Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,
               const Hardware& hardware) {
-  if (DetectsInStrips(work, recipe, hardware)) {
-    const bool narrow = recipe.scale_levels == math::ScaleLevels::kNarrow;
-    return (narrow ? InStrips<math::NarrowLevels> : InStrips<math::WideLevels>)(work, recipe, octaves,
-                                                                                hardware);
-  }
   return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
-    using Tall = Tile<decltype(scale_levels), kTallTile>;
-    using Short = Tile<decltype(scale_levels), kShortTile>;
-    return TwoFit<Tall>(hardware) ? InTiles<Tall>(work, recipe, octaves)
-                                  : InTiles<Short>(work, recipe, octaves);
+    using Tall = TileSearch<decltype(scale_levels), kTallTile>;
+    using Short = TileSearch<decltype(scale_levels), kShortTile>;
+    return ResidentBlocks<Tall>(hardware) >= 2 ? DetectWith<Tall>(work, recipe, octaves, hardware)
+                                               : DetectWith<Short>(work, recipe, octaves, hardware);
   });
 }
 

@@ -1,5 +1,6 @@
-// One base -> the next. A block owns a tile of the result. A thread first owns a column of the source, which
-// it blurs at the even rows, and then four pixels of the result.
+// One base -> the next. 128 threads own a tile of the result. A thread first owns a column of the source,
+// which it blurs at the even rows, and then four pixels of the result. An a trous filter reads only the even
+// columns and rows.
 #include "device/blur.cuh"
 #include "device/ptx.cuh"
 #include "device/stages.hpp"
@@ -8,70 +9,119 @@ namespace cudasift::device {
 namespace {
 
 constexpr int kThreads = 128;
+constexpr int kRows = 8;
+constexpr int kSmallTiles = 8;  // at a time, in the one block that makes the smallest bases
 
-CUDASIFT_HD constexpr int Width(int radius) { return kThreads / 2 - Halo(radius); }
+// It lies in shared memory, and counts the source in steps of the filter.
+template <class Levels>
+struct Tile {
+  static constexpr int kStep = Levels::Step(math::kDownsampleLevel);
+  static constexpr int kRadius = math::kDownsampleRadius<Levels> / kStep;
+  static constexpr int kHalo = Halo(kRadius);
+  static constexpr int kStride = 2 / kStep;                        // from one pixel of the result to the next
+  static constexpr int kWidth = (kThreads - 2 * kHalo) / kStride;  // of the result
 
-struct Job {
-  Plane from;
-  Plane to;
-  std::size_t pyramid_floats;
-  math::Taps taps;
+  static CUDASIFT_HD int Across(const Plane& to) { return math::DivideUp(to.width, kWidth); }
+  static CUDASIFT_HD int Down(const Plane& to) { return math::DivideUp(to.height, kRows); }
+
+  // The whole block calls it. A tile below the result writes nothing.
+  __device__ __forceinline__ void Make(const Plane& from, const Plane& to, const math::Taps& taps, int across,
+                                       int down) {
+    const int thread = static_cast<int>(threadIdx.x % kThreads);
+    const int left = across * kWidth;
+    const int top = down * kRows;
+    float column[kStride * (kRows - 1) + 2 * kRadius + 1];
+    LoadColumn<kStep>(from, 2 * left + kStep * (thread - kHalo), 2 * top - kStep * kRadius, column);
+#pragma unroll
+    for (int row = 0; row < kRows; ++row)
+      columns[row][thread] = Blur<kRadius>(column + kRadius + kStride * row, taps.at);
+    __syncthreads();
+
+    constexpr int kRowsATurn = 4 * kStride;
+    const int start = thread / kRowsATurn * 4;
+    if (start >= kWidth) return;
+#pragma unroll
+    for (int first = 0; first < kRows; first += kRowsATurn) {
+      const int row = first + thread % kRowsATurn;
+      float run[4 * kStride + 2 * kHalo];
+      LoadQuads<4 * kStride + 2 * kHalo>(&columns[row][kStride * start], run);
+      float quad[1][4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        float pixel[1];
+        BlurRun<kRadius>(run + kHalo + kStride * i, taps.at, pixel);
+        quad[0][i] = pixel[0];
+      }
+      StoreQuads(to, left + start, top + row, quad);
+    }
+  }
+
+  alignas(16) float columns[kRows][kThreads + 4 * kStep];
 };
 
-template <int kRadius, int kRows>
-__global__ void __launch_bounds__(kThreads) DownsampleTiles(const __grid_constant__ Job job) {
-  constexpr int kHalo = Halo(kRadius);
-  __shared__ alignas(16) float tile[kRows][kThreads + 4];
-  Plane from = job.from;
-  Plane to = job.to;
-  from.pixels += blockIdx.z * job.pyramid_floats;
-  to.pixels += blockIdx.z * job.pyramid_floats;
-  const int thread = static_cast<int>(threadIdx.x);
-  const int left = static_cast<int>(blockIdx.x) * Width(kRadius);
-  const int top =
-      static_cast<int>(gridDim.y - 1 - blockIdx.y) * kRows;  // the last rows written are still cached
+struct Job {
+  Workspace work;
+  math::Taps taps;
+  int begin;  // the octaves of the results
+  int end;
+  bool holds_next;
+};
+
+__device__ __forceinline__ void Follow(const Job& job) {
+  if (job.holds_next) AwaitPreviousKernel();
   FollowPreviousKernel();
+}
 
-  float column[2 * kRows + 2 * kRadius - 1];
-  LoadColumn(from, 2 * left - kHalo + thread, 2 * top - kRadius, column);
-#pragma unroll
-  for (int row = 0; row < kRows; ++row) {
-    tile[row][thread] = Blur<kRadius>(column + kRadius + 2 * row, job.taps.at);
-  }
-  __syncthreads();
+template <class Tile>
+__global__ void __launch_bounds__(kThreads) DownsampleTiles(const __grid_constant__ Job job) {
+  __shared__ Tile tile;
+  const int image = static_cast<int>(blockIdx.z);
+  const Plane from = job.work.Base(image, job.begin - 1);
+  const Plane to = job.work.Base(image, job.begin);
+  Follow(job);
+  // From the bottom up, since the last rows written are still cached.
+  tile.Make(from, to, job.taps, static_cast<int>(blockIdx.x), static_cast<int>(gridDim.y - 1 - blockIdx.y));
+}
 
-  const int start = thread / 8 * 4;
-  if (start >= Width(kRadius)) return;
-#pragma unroll
-  for (int first = 0; first < kRows; first += 8) {
-    const int row = first + thread % 8;
-    float run[8 + 2 * kHalo];
-    LoadQuads<8 + 2 * kHalo>(&tile[row][2 * start], run);
-    float quad[1][4];
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      float pixel[1];
-      BlurRun<kRadius>(run + kHalo + 2 * i, job.taps.at, pixel);
-      quad[0][i] = pixel[0];
+// A block owns an image. That is slower than a launch for each base, but detection can start sooner.
+template <class Tile>
+__global__ void __launch_bounds__(kSmallTiles* kThreads) DownsampleSmall(const __grid_constant__ Job job) {
+  __shared__ Tile tiles[kSmallTiles];
+  const int image = static_cast<int>(blockIdx.x);
+  const int own = static_cast<int>(threadIdx.x / kThreads);
+  Follow(job);
+  for (int octave = job.begin; octave < job.end; ++octave) {
+    const Plane to = job.work.Base(image, octave);
+    const int across = Tile::Across(to);
+    for (int first = 0; first < across * Tile::Down(to); first += kSmallTiles) {
+      tiles[own].Make(job.work.Base(image, octave - 1), to, job.taps, (first + own) % across,
+                      (first + own) / across);
+      __syncthreads();
     }
-    StoreQuads(to, left + start, top + row, quad);
   }
 }
 
 }  // namespace
 
-Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave) {
-  const Job job{work.bases[octave - 1], work.bases[octave], work.pyramid_floats, recipe.downsample};
-  // Tall tiles read less twice, and short ones fill the GPU sooner.
-  const bool large = std::int64_t{work.images} * job.to.width * job.to.height > 400000;
-  return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
-    constexpr int kRadius = decltype(scale_levels)::kDownsampleRadius;
-    const int rows = large ? 16 : 8;
-    const dim3 blocks(math::DivideUp(job.to.width, Width(kRadius)), math::DivideUp(job.to.height, rows),
-                      work.images);
-    return Kernel("shrink", large ? DownsampleTiles<kRadius, 16> : DownsampleTiles<kRadius, 8>, blocks,
-                  kThreads, job);
+std::vector<Kernel> Downsample(const Workspace& work, const math::Recipe& recipe, int source) {
+  constexpr std::int64_t kLeastHidingPixels = 1500000;  // whose search takes longer than the pyramid
+  const bool hidden =
+      std::int64_t{work.images} * work.bases[source].width * work.bases[source].height >= kLeastHidingPixels;
+  std::vector<Kernel> kernels;
+  math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
+    using Shape = Tile<decltype(scale_levels)>;
+    for (int octave = source + 1; octave < work.octaves; ++octave) {
+      const Job job{work, recipe.downsample, octave, work.octaves, kernels.empty()};
+      const dim3 tiles(Shape::Across(work.bases[octave]), Shape::Down(work.bases[octave]), work.images);
+      if (hidden && tiles.x * tiles.y <= 2 * kSmallTiles) {
+        kernels.emplace_back("shrink", DownsampleSmall<Shape>, dim3(work.images), kSmallTiles * kThreads,
+                             job);
+        return;
+      }
+      kernels.emplace_back("shrink", DownsampleTiles<Shape>, tiles, kThreads, job);
+    }
   });
+  return kernels;
 }
 
 }  // namespace cudasift::device

@@ -81,9 +81,10 @@ Hardware QueryHardware() {
   cudaFuncAttributes code{};
   CUDASIFT_CHECK(cudaFuncGetAttributes(&code, Nothing));
   int shared_bytes = Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
-  if (std::getenv("CUDASIFT_SMALL_TILES") != nullptr) shared_bytes = std::min(shared_bytes, 100 * 1024);
-  return {Attribute(cudaDevAttrMultiProcessorCount), shared_bytes,
-          code.ptxVersion >= 90 && code.ptxVersion < 120, code.ptxVersion >= 90};
+  const bool as_sm_86 = std::getenv("CUDASIFT_SMALL_TILES") != nullptr;
+  if (as_sm_86) shared_bytes = std::min(shared_bytes, 100 * 1024);
+  const bool early = code.ptxVersion >= 90 && !as_sm_86;
+  return {Attribute(cudaDevAttrMultiProcessorCount), shared_bytes, early, early && CUDART_VERSION >= 13000};
 }
 
 }  // namespace cudasift::device

@@ -28,7 +28,7 @@ class Kernel {
   }
 
   // With `early`, the blocks may start before the stream's previous kernel ends. That needs
-  // Hardware::starts_early, and a kernel that begins with FollowPreviousKernel.
+  // Hardware::starts_early, and a kernel that calls AwaitPreviousKernel.
   void Launch(cudaStream_t stream, bool early = false) const;
 
   // The same, as a new node. The blocks of an `urgent` one go before those of others.
@@ -54,15 +54,15 @@ class Kernel {
   alignas(16) std::byte job_[3072];
 };
 
-// Puts one node behind another. `early` is as for Launch, in a build with CUDA 13 or later.
+// Puts one node behind another. `early` is as for Launch, and needs Hardware::connects_early.
 void Connect(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to, bool early);
 
-// What the shapes of the launches follow.
+// What the shapes of the launches follow. CUDASIFT_SMALL_TILES makes it no more than sm_86 has.
 struct Hardware {
   int multiprocessors;
-  int shared_bytes;  // of one of them; CUDASIFT_SMALL_TILES makes it no more than the 100 kB of sm_86
-  bool has_fast_tensor_cores;  // for FP16 into FP32: the data centre GPUs from sm_90 on
-  bool starts_early;           // programmatic dependent launch, from sm_90 on
+  int shared_bytes;     // of one of them
+  bool starts_early;    // programmatic dependent launch, from sm_90 on
+  bool connects_early;  // the same in a graph, in a build with CUDA 13 or later
 };
 
 // Of the current GPU. Throws kNoDevice if this build has no code for it.

@@ -9,6 +9,11 @@ namespace {
 
 constexpr int kThreads = 128;
 constexpr int kRows = 16;
+#if __CUDA_ARCH__ >= 800
+constexpr int kResidentBlocks = 9;
+#else
+constexpr int kResidentBlocks = 8;  // all that sm_75 holds
+#endif
 
 CUDASIFT_HD constexpr int Width(int radius) { return kThreads - 2 * Halo(radius); }
 
@@ -16,7 +21,6 @@ struct Job {
   Plane base;
   std::size_t pyramid_floats;
   ImageJob* inputs;
-  int* out_of_range;
   int* counters;
   int counter_words;
   math::Taps taps;
@@ -93,16 +97,8 @@ __device__ __forceinline__ void Read(const ImageJob& image, int x, int top, floa
   }
 }
 
-template <int kCount>
-__device__ __forceinline__ void NoteRange(const float (&quads)[kCount][4], int& out_of_range) {
-  float largest = 0;
-#pragma unroll
-  for (int i = 0; i < 4 * kCount; ++i) largest = fmaxf(largest, fabsf(quads[i / 4][i % 4]));
-  if (largest >= kFixedPointRange) out_of_range = 1;
-}
-
 template <bool kUpscale, int kRadius>
-__global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kThreads, kResidentBlocks) LowPassTiles(const __grid_constant__ Job job) {
   constexpr int kHalo = Halo(kRadius);
   __shared__ alignas(16) float tile[kRows][kThreads];
   FollowPreviousKernel();
@@ -136,7 +132,6 @@ __global__ void __launch_bounds__(kThreads, 8) LowPassTiles(const __grid_constan
       BlurRun<kRadius>(run + kHalo, job.taps.at, quads[turn]);
     }
     StoreQuads(base, left + start, top + first_row, quads);
-    if (job.out_of_range != nullptr) NoteRange(quads, job.out_of_range[blockIdx.z]);
   }
   if (job.inputs != nullptr) PrepareImage(job);
 }
@@ -152,8 +147,7 @@ Kernel LowPassWith(const Job& job, int images, bool upscale) {
 }  // namespace
 
 Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* images) {
-  Job job{work.bases[0], work.pyramid_floats, work.inputs, work.out_of_range,
-          work.counters, work.counter_words,  taps,        {}};
+  Job job{work.bases[0], work.pyramid_floats, work.inputs, work.counters, work.counter_words, taps, {}};
   std::memcpy(job.images, images, work.images * sizeof(ImageJob));
   constexpr int kWidest = math::kLowPassRadius;
   return taps.at[kWidest] == 0 ? LowPassWith<kWidest - 1>(job, work.images, upscale)

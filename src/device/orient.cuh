@@ -5,22 +5,28 @@
 
 namespace cudasift::device {
 
+struct ShapeWeights {
+  __device__ constexpr float operator()(float u, float v) const {
+    constexpr float kRim = math::kShapeSamples / 2 - 1;
+    return math::Max(u * u, v * v) < kRim * kRim ? math::ShapeWeight(u, v) : 0;
+  }
+};
+
 // One step of Baumberg's affine adaptation, from the second moment matrix.
 __device__ __forceinline__ void FitShape(const Options& options, const Bases& bases, Keypoint& point) {
   constexpr int kSide = math::kShapeSamples;
   const math::Grid grid = math::ShapeGrid(options, bases.octaves, point);
   const Gradients gradients = SampleLevelGradients<kSide>(bases.Of(grid), grid);
-  const Owned<kSide> owned;
+  static constexpr Window<kSide> kWindow{ShapeWeights()};
+  float weights[2][4];
+  kWindow.Load(weights);
   float xx = 0;
   float xy = 0;
   float yy = 0;
   ForEachOwned([&](int column, int row) {
-    const float u = owned.U(column);
-    const float v = owned.V(row);
     const float gu = gradients.u[column][row];
     const float gv = gradients.v[column][row];
-    const float weight = fmaxf(fabsf(u), fabsf(v)) < kSide / 2 - 1 ? math::ShapeWeight(u, v) : 0;
-    const float share = weight * rsqrtf(gu * gu + gv * gv + 1e-30F);
+    const float share = weights[column][row] * rsqrtf(gu * gu + gv * gv + 1e-30F);
     xx += share * gu * gu;
     xy += share * gu * gv;
     yy += share * gv * gv;
@@ -35,25 +41,27 @@ struct OrientationHistogram {
   alignas(16) unsigned votes[math::kOrientationBins + 1][kCopies];  // the last bin is the first again
 };
 
+struct OrientationWeights {
+  __device__ constexpr float operator()(float u, float v) const { return math::OrientationWeight(u, v); }
+};
+
 // Returns the height of the lane's bin. `histogram` is the warp's own, in shared memory.
 template <Method kMethod>
-__device__ __forceinline__ float Vote(const Gradients& gradients, float falloff,
+__device__ __forceinline__ float Vote(const Gradients& gradients, const float (&weights)[2][4],
                                       OrientationHistogram& histogram) {
-  constexpr int kSide = math::kOrientationSamples;
   constexpr int kBins = math::kOrientationBins;
   auto* bins = reinterpret_cast<uint4*>(histogram.votes);
   __syncwarp();
   bins[Lane()] = {};
   if (Lane() == 0) bins[kBins] = {};
 
-  const Owned<kSide> owned;
   float votes[2][4];
+  float octants[2][4];
   float largest = 1e-30F;
   ForEachOwned([&](int column, int row) {
-    const float gu = gradients.u[column][row];
-    const float gv = gradients.v[column][row];
-    const float weight = math::OrientationWeight(kMethod, owned.U(column), owned.V(row), falloff);
-    votes[column][row] = weight * math::FastSqrt(gu * gu + gv * gv);
+    const math::Polar gradient = math::ToPolar(gradients.u[column][row], gradients.v[column][row]);
+    votes[column][row] = weights[column][row] * gradient.magnitude;
+    octants[column][row] = gradient.octant;
     largest = fmaxf(largest, votes[column][row]);
   });
   const float scale = __fdividef(0x1p21F, WarpLargest(largest));
@@ -61,23 +69,19 @@ __device__ __forceinline__ float Vote(const Gradients& gradients, float falloff,
 
   // Added to a small float, this leaves the nearest integer in the low bits.
   constexpr float kRounder = 0x1.8p23F;
-  const auto whole = [&](float a, float b) {
-    return __float_as_uint(fmaf(a, b, kRounder)) - __float_as_uint(kRounder);
-  };
+  constexpr float kBinsAnOctant = kBins / 8.0F;
   ForEachOwned([&](int column, int row) {
-    const float octant = math::Octant(gradients.u[column][row], gradients.v[column][row]);
-    const float position = octant * (kBins / 8.0F) - (kMethod == Method::kClassic ? 0 : 0.5F);
-    const float rounded = __fadd_rn(position, kRounder);
+    const float octant = octants[column][row];
+    const float rounded = kMethod == Method::kClassic ? fmaf(octant, kBinsAnOctant, kRounder)
+                                                      : __fmaf_rd(octant, kBinsAnOctant, kRounder);
     unsigned* bin =
         &histogram.votes[__float_as_uint(rounded) % kBins][Lane() / 4 % OrientationHistogram::kCopies];
-    const float vote = votes[column][row] * scale;
-    if constexpr (kMethod == Method::kClassic) {
-      atomicAdd(bin, whole(vote, 1));
-    } else {
-      const float offset = position - __fadd_rn(rounded, -kRounder);
-      atomicAdd(bin, whole(vote, 0.5F - offset));
-      atomicAdd(bin + OrientationHistogram::kCopies, whole(vote, 0.5F + offset));
-    }
+    const float vote = __fmul_rn(votes[column][row], scale);
+    const float share = fmaf(octant, kBinsAnOctant, kRounder - rounded);
+    const unsigned next = __float_as_uint(kMethod == Method::kLowe ? fmaf(vote, share, kRounder) : kRounder);
+    atomicAdd(bin, __float_as_uint(vote + kRounder) - next);
+    if (kMethod == Method::kLowe)
+      atomicAdd(bin + OrientationHistogram::kCopies, next - __float_as_uint(kRounder));
   });
   __syncwarp();
   const auto sum = [&](int bin) { return bins[bin].x + bins[bin].y + bins[bin].z + bins[bin].w; };
@@ -93,7 +97,8 @@ struct Angles {
 __device__ __forceinline__ Angles PickPeaks(float height, int passes, int most) {
   const auto beside = [&](int step) { return __shfl_sync(kAllLanes, height, Lane() + step); };
 #pragma unroll
-  for (int pass = 0; pass < passes; ++pass) height = 2 * height + (beside(kWarp - 1) + beside(1));
+  for (int pass = 0; pass < passes; pass += 2)  // two at once
+    height = 6 * height + 4 * (beside(kWarp - 1) + beside(1)) + (beside(kWarp - 2) + beside(2));
   const float before = beside(kWarp - 1);
   const float after = beside(1);
   const float angle = math::PeakAngle(Lane(), before, height, after);
@@ -124,8 +129,19 @@ __device__ __forceinline__ Angles Orient(const Options& options, const Bases& ba
   if (options.upright) return {1, 0};
 
   const math::Grid grid = math::OrientationGrid(options, bases.octaves, point);
-  const Gradients gradients = SampleLevelGradients<math::kOrientationSamples>(bases.Of(grid), grid);
-  const float height = Vote<kMethod>(gradients, math::OrientationFalloff(options, grid, point), histogram);
+  constexpr int kSide = math::kOrientationSamples;
+  float weights[2][4];
+  if constexpr (kMethod == Method::kClassic) {
+    const float falloff = math::ClassicFalloff(options, grid, point);
+    const Owned<kSide> owned;
+    ForEachOwned([&](int column, int row) {
+      weights[column][row] = math::ClassicOrientationWeight(owned.U(column), owned.V(row), falloff);
+    });
+  } else {
+    static constexpr Window<kSide> kWindow{OrientationWeights()};
+    kWindow.Load(weights);
+  }
+  const float height = Vote<kMethod>(SampleLevelGradients<kSide>(bases.Of(grid), grid), weights, histogram);
   const Angles angles = PickPeaks(height, math::SmoothingPasses(kMethod), options.max_orientations);
   point.angle = __shfl_sync(kAllLanes, angles.own, 0);
   return angles;

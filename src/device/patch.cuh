@@ -1,11 +1,13 @@
 // The 16 x 16 gradients of a patch, in a warp's registers. A lane owns 2 columns of 4 rows, so that the even
 // and the odd columns are each the right operand of an m16n8k16 MMA:
 //
-//   columns      0, 1   2, 3   4, 5   ...   14, 15
-//   rows 0-3     lane 0    4      8             28
-//   rows 4-7          1    5      9             29
-//   rows 8-11         2    6     10             30
-//   rows 12-15        3    7     11             31
+//   columns            0, 1   2, 3   4, 5   ...   14, 15
+//   rows 0, 4, 8, 12   lane 0    4      8             28
+//   rows 1, 5, 9, 13        1    5      9             29
+//   rows 2, 6, 10, 14       2    6     10             30
+//   rows 3, 7, 11, 15       3    7     11             31
+//
+// The texture unit serves four lanes together, and their samples are neighbours, which halves its work.
 #pragma once
 
 #include "device/warp.cuh"
@@ -31,11 +33,35 @@ __device__ __forceinline__ void ForEachOwned(const Visit& visit) {
 // Where those places lie, from the centre of a grid of kSide samples.
 template <int kSide>
 struct Owned {
+  static CUDASIFT_HD constexpr float Left(int lane) { return static_cast<float>(lane / 4 * 2) - kCentre; }
+  static CUDASIFT_HD constexpr float Top(int lane) { return static_cast<float>(lane % 4) - kCentre; }
   [[nodiscard]] __device__ float U(int column) const { return left + static_cast<float>(column); }
-  [[nodiscard]] __device__ float V(int row) const { return top + static_cast<float>(row); }
+  [[nodiscard]] __device__ float V(int row) const { return top + static_cast<float>(4 * row); }
 
-  float left = Unhoisted(static_cast<float>(Lane() / 4 * 2) - (kSide - 1) / 2.0F);
-  float top = Unhoisted(static_cast<float>(Lane() % 4 * 4) - (kSide - 1) / 2.0F);
+  static constexpr float kCentre = (kSide - 1) / 2.0F;
+  float left = Unhoisted(Left(Lane()));
+  float top = Unhoisted(Top(Lane()));
+};
+
+// weight(u, v) at each lane's places, as a table made at compile time.
+template <int kSide>
+struct Window {
+  template <class Weight>
+  __device__ constexpr explicit Window(const Weight& weight) {
+    for (int lane = 0; lane < kWarp; ++lane) {
+      for (int i = 0; i < 8; ++i) {
+        at[i / 4][lane][i % 4] = weight(Owned<kSide>::Left(lane) + static_cast<float>(i / 4),
+                                        Owned<kSide>::Top(lane) + static_cast<float>(i % 4 * 4));
+      }
+    }
+  }
+
+  __device__ __forceinline__ void Load(float (&weights)[2][4]) const {
+#pragma unroll
+    for (int column = 0; column < 2; ++column) LoadQuads<4>(at[column][Lane()], weights[column]);
+  }
+
+  alignas(16) float at[2][kWarp][4] = {};
 };
 
 __device__ __forceinline__ float Sample(cudaTextureObject_t base, const math::Grid& grid, float u, float v) {
@@ -64,7 +90,7 @@ __device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, c
     const float left = __shfl_up_sync(kAllLanes, own[1][row], 4);
     float right = __shfl_down_sync(kAllLanes, own[0][row], 4);
     if constexpr (kSide == 17) {
-      const float last = __shfl_sync(kAllLanes, rim, 4 * t + row);
+      const float last = __shfl_sync(kAllLanes, rim, 4 * row + t);
       right = g == 7 ? last : right;
     }
     gradients.u[0][row] = own[1][row] - left;
@@ -73,16 +99,15 @@ __device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, c
 #pragma unroll
   for (int column = 0; column < 2; ++column) {
     const float* samples = own[column];
-    const float above = __shfl_up_sync(kAllLanes, samples[3], 1, 4);
-    float below = __shfl_down_sync(kAllLanes, samples[0], 1, 4);
-    if constexpr (kSide == 17) {
-      const float last = __shfl_sync(kAllLanes, rim, 16 + 2 * g + column);
-      below = t == 3 ? last : below;
+    float last = samples[3];
+    if constexpr (kSide == 17) last = __shfl_sync(kAllLanes, rim, 16 + 2 * g + column);
+#pragma unroll
+    for (int row = 0; row < 4; ++row) {
+      const float up = t == 3 && row > 0 ? samples[row - 1] : samples[row];
+      const float down = t > 0 ? samples[row] : row < 3 ? samples[row + 1] : last;
+      gradients.v[column][row] =
+          __shfl_sync(kAllLanes, down, t + 1, 4) - __shfl_sync(kAllLanes, up, t + 3, 4);
     }
-    gradients.v[column][0] = samples[1] - above;
-    gradients.v[column][1] = samples[2] - samples[0];
-    gradients.v[column][2] = samples[3] - samples[1];
-    gradients.v[column][3] = below - samples[2];
   }
   return gradients;
 }

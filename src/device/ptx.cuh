@@ -16,13 +16,24 @@ __device__ __forceinline__ T* DynamicShared() {
   return reinterpret_cast<T*>(dynamic_shared);
 }
 
-// Programmatic dependent launch: lets the next kernel's blocks start, if it was launched early, and returns
-// once the previous kernel has ended and its writes can be seen.
-__device__ __forceinline__ void FollowPreviousKernel() {
+// Programmatic dependent launch. Once all blocks have called this, the next kernel's may start, if it was
+// launched early.
+__device__ __forceinline__ void ReleaseNextKernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Returns once the previous kernel has ended and its writes can be seen.
+__device__ __forceinline__ void AwaitPreviousKernel() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+}
+
+__device__ __forceinline__ void FollowPreviousKernel() {
+  ReleaseNextKernel();
+  AwaitPreviousKernel();
 }
 
 // The same value, but what follows from it is computed here. Moved out of a loop it would fill the registers.
@@ -31,10 +42,22 @@ __device__ __forceinline__ float Unhoisted(float value) {
   return value;
 }
 
-// The same for a pointer, which is then kept whole and not added up again at each use.
-__device__ __forceinline__ float* Opaque(float* pointer) {
-  asm("" : "+l"(pointer));
-  return pointer;
+__device__ __forceinline__ unsigned Unhoisted(unsigned value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+// From aligned memory to registers.
+template <int kCount>
+__device__ __forceinline__ void LoadQuads(const float* from, float* to) {
+#pragma unroll
+  for (int i = 0; i < kCount; i += 4) {
+    const float4 quad = *reinterpret_cast<const float4*>(from + i);
+    to[i] = quad.x;
+    to[i + 1] = quad.y;
+    to[i + 2] = quad.z;
+    to[i + 3] = quad.w;
+  }
 }
 
 // Two halves in a word, as the tensor cores take them.
@@ -42,20 +65,6 @@ __device__ __forceinline__ std::uint32_t Word(__half2 pair) { return reinterpret
 __device__ __forceinline__ __half2 Halves(std::uint32_t word) { return reinterpret_cast<__half2&>(word); }
 __device__ __forceinline__ std::uint32_t Word(float low, float high) {
   return Word(__floats2half2_rn(low, high));
-}
-
-__device__ __forceinline__ std::uint32_t MagnitudeWord(float low, float high) {
-  return Word(__habs2(__floats2half2_rn(low, high)));
-}
-
-__device__ __forceinline__ std::uint32_t TruncatedWord(float low, float high) {
-#if __CUDA_ARCH__ >= 800
-  std::uint32_t word = 0;
-  asm("cvt.rz.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-  return word;
-#else
-  return Word(__halves2half2(__float2half_rz(low), __float2half_rz(high)));
-#endif
 }
 
 __device__ __forceinline__ unsigned WarpMax(unsigned value) {
@@ -73,6 +82,15 @@ __device__ __forceinline__ unsigned WarpSum(unsigned value) {
 #else
   for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(0xffffffffU, value, step);
   return value;
+#endif
+}
+
+// The greater magnitude of each half.
+__device__ __forceinline__ __half2 MaxMagnitudes(__half2 a, __half2 b) {
+#if __CUDA_ARCH__ >= 800
+  return __hmax2(__habs2(a), __habs2(b));
+#else
+  return Halves(__vmaxu2(Word(__habs2(a)), Word(__habs2(b))));
 #endif
 }
 

@@ -4,13 +4,11 @@
 // Every block takes the prefix sum of the histogram for itself, and then a thread owns a candidate. Two kinds
 // of pattern need more:
 // - Thousands of equal ranks, as on a calibration board, make a bucket too large to order. A sample sort then
-// makes
-//   finer buckets, between splitters that are candidates themselves.
+//   makes finer buckets, between splitters that are candidates themselves.
 // - Where candidates found no room, one block searches the image again and sorts as it goes. That is slow but
-// linear,
-//   and takes an extremum in every 16 pixels.
+//   linear, and takes an extremum in every 16 pixels.
 #include "device/stages.hpp"
-#include "device/tile.cuh"
+#include "device/tile_search.cuh"
 #include "device/warp.cuh"
 
 namespace cudasift::device {
@@ -25,10 +23,10 @@ struct Starts {
   math::Candidate splitters[kSplitters];
 };
 
-// Returns whether a bucket is too large to order.
-template <int kSize>
-__device__ __forceinline__ bool ExclusivePrefixSum(const int (&histogram)[kSize], int budget,
-                                                   Starts& starts) {
+// Returns whether a bucket is too large to order. It calls `meanwhile` once its loads are under way.
+template <int kSize, class Meanwhile>
+__device__ __forceinline__ bool ExclusivePrefixSum(const int (&histogram)[kSize], int budget, Starts& starts,
+                                                   const Meanwhile& meanwhile) {
   constexpr int kTurns = kBuckets / 4 / kThreads;
   const int warp = static_cast<int>(threadIdx.x) / kWarp;
   const int first = warp * kTurns * kWarp + Lane();
@@ -44,6 +42,7 @@ __device__ __forceinline__ bool ExclusivePrefixSum(const int (&histogram)[kSize]
       counts[i] = 4 * (first + i * kWarp) < kSize ? __ldcg(quad) : int4{};
     }
   }
+  meanwhile();
 #pragma unroll
   for (int i = 0; i < kTurns; ++i) {
     const int own = counts[i].x + counts[i].y + counts[i].z + counts[i].w;
@@ -99,17 +98,17 @@ __device__ void Sort(math::Candidate* list, int count) {
   }
 }
 
-template <class Tile>
-__device__ __forceinline__ void SearchAgain(const TileSearch<Tile>& job, int image, int last_bucket) {
+template <class Search>
+__device__ __forceinline__ void SearchAgain(const typename Search::Job& job, int image, int last_bucket) {
   __shared__ int listed;
   const Workspace& work = job.work;
   math::Candidate* list = work.Candidates(image);
   bool full = false;  // the list begins with `budget` candidates in order
   int count = 0;
-  for (int number = 0; number < job.Pieces(); ++number) {
+  for (int number = 0; number < job.Tiles(); ++number) {
     __syncthreads();
     if (threadIdx.x == 0) listed = count;
-    job.Run(image, number, [&](math::Candidate found) {
+    DynamicShared<Search>()->Run(job, image, number, [&](int /*image*/, math::Candidate found) {
       if (job.options.spread) found.rank = work.SpreadRank(image, found);
       if (work.Bucket(found.rank) > last_bucket || (full && !math::Precedes(found, list[work.budget - 1])))
         return;
@@ -117,7 +116,7 @@ __device__ __forceinline__ void SearchAgain(const TileSearch<Tile>& job, int ima
     });
     __syncthreads();
     count = listed;
-    if (count > 2 * work.budget + kSpareCandidates / 2 || number == job.Pieces() - 1) {
+    if (count > 2 * work.budget + kSpareCandidates / 2 || number == job.Tiles() - 1) {
       Sort(list, count);
       count = min(count, work.budget);
       full = true;
@@ -220,25 +219,38 @@ __device__ __forceinline__ bool Refine(Share& share, Starts& starts) {
     unsigned* const old = share.places;
     share.places = share.next_places;
     share.next_places = old;
-    if (!ExclusivePrefixSum(counters.fine_histogram, share.work.budget, starts)) return true;
+    if (!ExclusivePrefixSum(counters.fine_histogram, share.work.budget, starts, [] {})) return true;
     for (int i = static_cast<int>(threadIdx.x); i <= kSplitters; i += kThreads)
       counters.fine_histogram[i] = 0;
   }
 }
 
-template <class Tile>
-__global__ void __launch_bounds__(kThreads, 4) SelectBuckets(const __grid_constant__ TileSearch<Tile> job) {
-  static_assert(Tile::kThreads == kThreads && sizeof(Starts) <= sizeof(Tile));
+template <class Search>
+__global__ void __launch_bounds__(kThreads, 4)
+    SelectBuckets(const __grid_constant__ typename Search::Job job) {
+  static_assert(Search::kThreads == kThreads && sizeof(Starts) <= sizeof(Search));
   FollowPreviousKernel();
   const Workspace& work = job.work;
   const int image = static_cast<int>(blockIdx.y);
   Counters& counters = work.CountersOf(image);
   Starts& starts = *DynamicShared<Starts>();
   Share share{work, image, counters.candidates, static_cast<int>(blockIdx.x), static_cast<int>(gridDim.x)};
-  const bool crowded = ExclusivePrefixSum(counters.histogram, work.budget, starts);
+  const int begin = share.block * kThreads + static_cast<int>(threadIdx.x);
+  const int step = share.blocks * kThreads;
+  constexpr int kEarly = 2;  // candidates that are loaded during the prefix sum
+  unsigned places[kEarly] = {};
+  math::Candidate candidates[kEarly] = {};
+  const auto load = [&](int first) {
+#pragma unroll
+    for (int i = 0; i < kEarly; ++i) {
+      if (first + i * step >= min(share.count, work.capacity)) break;
+      places[i] = work.Places(image)[first + i * step];
+      candidates[i] = work.Candidates(image)[first + i * step];
+    }
+  };
+  const bool crowded = ExclusivePrefixSum(counters.histogram, work.budget, starts, [&] { load(begin); });
   if (share.count > work.capacity) {
-    constexpr int kSlack = 16;  // buckets: the histogram may be of ranks in fixed point
-    if (blockIdx.x == 0) SearchAgain(job, image, LastBucket(starts, work.budget) + kSlack);
+    if (blockIdx.x == 0) SearchAgain<Search>(job, image, LastBucket(starts, work.budget));
     return;
   }
   if (crowded) {
@@ -247,14 +259,14 @@ __global__ void __launch_bounds__(kThreads, 4) SelectBuckets(const __grid_consta
       Survive(work, image, {work.Candidates(image)[index], first, end - first}, slot);
     });
   } else {
-    for (int i = share.block * kThreads + static_cast<int>(threadIdx.x); i < share.count;
-         i += share.blocks * kThreads) {
-      const unsigned place = work.Places(image)[i];
-      const math::Candidate candidate = work.Candidates(image)[i];
-      const int first = starts.at[place % kBuckets];
-      if (first >= work.budget) continue;
-      Survive(work, image, {candidate, first, starts.at[place % kBuckets + 1] - first},
-              first + static_cast<int>(place >> kBucketBits));
+    for (int at = begin; at < share.count; load(at += kEarly * step)) {
+#pragma unroll
+      for (int i = 0; i < kEarly; ++i) {
+        const int first = starts.at[places[i] % kBuckets];
+        if (at + i * step >= share.count || first >= work.budget) continue;
+        Survive(work, image, {candidates[i], first, starts.at[places[i] % kBuckets + 1] - first},
+                first + static_cast<int>(places[i] >> kBucketBits));
+      }
     }
   }
   if (share.block == share.blocks - 1 && threadIdx.x == kThreads - 1)
@@ -265,11 +277,11 @@ __global__ void __launch_bounds__(kThreads, 4) SelectBuckets(const __grid_consta
 
 Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware) {
   return math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
-    using Short = Tile<decltype(scale_levels), kShortTile>;
+    using Short = TileSearch<decltype(scale_levels), kShortTile>;
     const int most = math::DivideUp(4 * hardware.multiprocessors, work.images);
     const dim3 blocks(math::Min(math::DivideUp(work.capacity, 8 * kThreads), most), work.images);
     return Kernel("select", SelectBuckets<Short>, blocks, kThreads,
-                  TileSearch<Short>(work, recipe, {0, work.octaves}), sizeof(Short));
+                  typename Short::Job(work, 1, recipe, {0, work.octaves}), sizeof(Short));
   });
 }
 

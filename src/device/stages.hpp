@@ -1,5 +1,7 @@
-// The kernels of extraction, in their order. Each begins with FollowPreviousKernel.
+// The kernels of extraction, in their order. Each may be launched early.
 #pragma once
+
+#include <vector>
 
 #include "device/kernel.hpp"
 #include "device/match.hpp"
@@ -14,15 +16,13 @@ Kernel Resize(const ImageJob& from, const Plane& to, std::uint8_t* mask);
 // workspace has those.
 Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* images);
 
-// The base before `octave` -> that base: one step of the Gaussian pyramid.
-Kernel Downsample(const Workspace& work, const math::Recipe& recipe, int octave);
-
-// Whether Detect works in fixed point. A base that it gives then differs from Downsample's by rounding.
-bool DetectsInStrips(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
+// The base of octave `source` -> all smaller ones: the Gaussian pyramid. No kernel behind the first of these
+// starts before that base is whole.
+std::vector<Kernel> Downsample(const Workspace& work, const math::Recipe& recipe, int source);
 
 // How many octaves should be searched before the others, and give the next base from a level that detection
 // has anyway.
-int OctavesAhead(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
+int OctavesAhead(const Workspace& work, const math::Recipe& recipe);
 
 // The bases of these octaves -> candidates, counted into buckets unless Options::spread is set.
 Kernel Detect(const Workspace& work, const math::Recipe& recipe, const Octaves& octaves,

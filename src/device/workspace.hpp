@@ -45,14 +45,19 @@ inline ImageJob ImageJobOf(const Plane& plane) {
   return image;
 }
 
+// The octaves that one launch of Detect searches, and how it stands to the making of the next bases.
 struct Octaves {
+  enum class Role {
+    kAlone,
+    kGivesNextBase,     // a single octave, not kClassic's
+    kBesideDownsample,  // on another branch of the graph
+    kBehindDownsample,  // launched early; the first octave's base is whole, and only the others need the wait
+  };
+
   int begin;
   int end;
-  bool downsamples = false;  // a single octave, not kClassic's, also gives the next base
+  Role role = Role::kAlone;
 };
-
-// Detection in fixed point takes bases whose magnitudes are under this: about twice white.
-inline constexpr float kFixedPointRange = 500;
 
 // Top-K selection is a counting sort. Ranks are counted into a histogram of buckets, the best first: 128 for
 // each of 32 powers of two.
@@ -72,8 +77,9 @@ inline constexpr int kSpareCandidates = 4096;
 // the best rank in each cell of Options::spread.
 struct alignas(16) Counters {
   int histogram[kBuckets];
-  int fine_histogram[kSplitters + 4];  // of the buckets that replace those, where one is too large
-  int candidates;                      // also those that found no room
+  int fine_histogram[kSplitters + 4];       // of the buckets that replace those, where one is too large
+  unsigned tiles_taken[math::kMaxOctaves];  // image 0's alone: for each launch of Detect, at its first octave
+  int candidates;                           // also those that found no room
   int survivors;
   int listed;       // in Workspace::order
   int blocks_done;  // with the fine histogram
@@ -109,7 +115,6 @@ struct Workspace {
   math::SpreadGrid grid;
 
   // Image after image.
-  int* out_of_range;  // or null; LowPass sets it for a base past kFixedPointRange, and Describe clears it
   ImageJob* inputs;
   int* counters;
   math::Candidate* candidates;

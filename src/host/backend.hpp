@@ -30,7 +30,7 @@ struct ExtractJob {
 class ExtractBackend : public Backend {
  public:
   virtual void Extract(const ExtractJob* jobs, int count, bool wait) = 0;
-  virtual void Describe(const ExtractJob& job, Frames frames) = 0;  // `out` holds the keypoints
+  virtual void Describe(const ExtractJob& job, const Keypoint* keypoints, int count, Frames frames) = 0;
   virtual std::vector<StageTime> Profile(const ExtractJob& job) = 0;
   [[nodiscard]] virtual std::size_t ScratchBytes() const = 0;
 };

@@ -28,7 +28,9 @@ class CpuExtractor final : public ExtractBackend {
     for (int i = 0; i < count; ++i) Run(jobs[i], nullptr);
   }
 
-  void Describe(const ExtractJob& job, Frames frames) override {
+  void Describe(const ExtractJob& job, const Keypoint* keypoints, int count, Frames frames) override {
+    job.out->Fill(count, {keypoints}, nullptr);
+    if (count == 0) return;
     Guarded("description", [&] { extractor_.Describe(job.image, frames, Arrays(job)); });
   }
 

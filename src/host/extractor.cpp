@@ -72,8 +72,7 @@ Features Extractor::Describe(const ImageView& image, const Keypoint* keypoints, 
   detail::CheckKeypoints(keypoints, count);
   detail::RequireEnum("frames", frames, Frames::kEstimate);
   auto table = state_->pool.Acquire(detail::FeatureShape(detail::Roomy(count), state_->options));
-  table->Fill(count, {keypoints}, GetStream());
-  if (count > 0) state_->backend->Describe({checked, table.get()}, frames);
+  state_->backend->Describe({checked, table.get()}, keypoints, count, frames);
   return detail::Access::Wrap<Features>(std::move(table));
 }
 

@@ -117,16 +117,27 @@ CUDASIFT_HD float InverseSqrt(float value) {
 #endif
 }
 
-// A branch-free polynomial atan2(y, x) in eighths of a turn, from -4 to 4, within 0.0002; 0 for (0, 0).
-CUDASIFT_HD float Octant(float x, float y) {
-  const float ax = fabsf(x);
-  const float ay = fabsf(y);
-  const float t = FastDivide(FastMin(ax, ay), FastMax(ax, ay) + 1e-30F);
-  const float t2 = t * t;
-  float angle = t * (1.2722345F + t2 * (-0.4089300F + t2 * (0.1862245F + t2 * -0.0495290F)));
-  angle = ay > ax ? 2 - angle : angle;
-  angle = x < 0 ? 4 - angle : angle;
-  return copysignf(angle, y);
+// For tables that are made at compile time, and values from -16 to 0.
+CUDASIFT_HD constexpr float ConstantExp(float value) {
+  const double part = value / 1024.0;
+  double power = 1 + part * (1 + part / 2 * (1 + part / 3 * (1 + part / 4)));
+  for (int i = 0; i < 10; ++i) power *= power;
+  return static_cast<float>(power);
+}
+
+struct Polar {
+  float magnitude;
+  float octant;  // atan2(y, x) in eighths of a turn, from -4 to 4, within 0.0003
+};
+
+// Without a branch, and from one inverse square root: it gives the sine of the angle to the nearest diagonal,
+// whose arc is a polynomial.
+CUDASIFT_HD Polar ToPolar(float x, float y) {
+  const float square = x * x + y * y;
+  const float inverse = InverseSqrt(square + 1e-30F);
+  const float d = (fabsf(x) - fabsf(y)) * inverse;
+  const float to_y_axis = 1 + d * (0.9019620F + d * d * (0.0640113F + d * d * 0.0340267F));
+  return {square * inverse, copysignf(2 - copysignf(to_y_axis, x), y)};
 }
 
 }  // namespace cudasift::math

@@ -61,7 +61,9 @@ CUDASIFT_HD Grid ShapeGrid(const Options& options, int octaves, const Keypoint& 
   return MakeGrid(options, octaves, point, 0.7F * 1.5F, 1.5F, 1, 0);
 }
 
-CUDASIFT_HD float ShapeWeight(float u, float v) { return FastExp((u * u + v * v) * (-0.5F / (3.5F * 3.5F))); }
+CUDASIFT_HD constexpr float ShapeWeight(float u, float v) {
+  return ConstantExp((u * u + v * v) * (-0.5F / (3.5F * 3.5F)));
+}
 
 // M^(-1/4), scaled to unit area, with the ratio of M's eigenvalues clamped to 16. Baumberg's full step is
 // M^(-1/2).
@@ -86,6 +88,7 @@ CUDASIFT_HD void SetShape(float xx, float xy, float yy, Keypoint& point) {
 // highest first and of equals the lower bin first. Without a peak the angle is 0.
 
 inline constexpr int kOrientationSamples = 16;
+inline constexpr float kOrientationStep = 0.425F;  // between samples, in sigmas of the window
 inline constexpr int kOrientationBins = 32;
 inline constexpr int kMaxOrientations = 4;
 inline constexpr float kSecondPeak = 0.8F;
@@ -94,25 +97,27 @@ CUDASIFT_HD constexpr int SmoothingPasses(Method method) { return method == Meth
 
 // kClassic's samples are one base pixel apart. It uses 11 x 11 of the gradients, so its grid is off centre.
 CUDASIFT_HD Grid OrientationGrid(const Options& options, int octaves, const Keypoint& point) {
-  Grid grid = MakeGrid(options, octaves, point, 0.7F, 0.425F * options.orientation_window, 1, 0);
+  Grid grid = MakeGrid(options, octaves, point, 0.7F, kOrientationStep * options.orientation_window, 1, 0);
   if (options.method == Method::kClassic) grid = {grid.octave, grid.x + 0.5F, grid.y + 0.5F, 1, 0, 0, 1};
   return grid;
 }
 
-// 1 / (2 sigma^2) of the window, in samples.
-CUDASIFT_HD float OrientationFalloff(const Options& options, const Grid& grid, const Keypoint& point) {
-  if (options.method != Method::kClassic) return 0.5F * 0.425F * 0.425F;
+// A Gaussian window, in which kLowe's samples keep their places.
+CUDASIFT_HD constexpr float OrientationWeight(float u, float v) {
+  const float square = u * u + v * v;
+  return square <= 7.1F * 7.1F ? ConstantExp(square * (-0.5F * kOrientationStep * kOrientationStep)) : 0;
+}
+
+// kClassic's window grows with the point's scale. This is 1 / (2 sigma^2), in samples.
+CUDASIFT_HD float ClassicFalloff(const Options& options, const Grid& grid, const Keypoint& point) {
   const float sigma = FastDivide(options.orientation_window * point.scale, OctaveUnit(options, grid.octave));
   return FastDivide(0.5F, sigma * sigma);
 }
 
-CUDASIFT_HD float OrientationWeight(Method method, float u, float v, float falloff) {
-  if (method == Method::kClassic) {
-    u += 0.5F;
-    v += 0.5F;
-  }
-  const bool inside = method == Method::kClassic ? FastMax(u * u, v * v) <= 25 : u * u + v * v <= 7.1F * 7.1F;
-  return inside ? FastExp(u * u * -falloff) * FastExp(v * v * -falloff) : 0;
+CUDASIFT_HD float ClassicOrientationWeight(float u, float v, float falloff) {
+  u += 0.5F;
+  v += 0.5F;
+  return FastMax(u * u, v * v) <= 25 ? FastExp(u * u * -falloff) * FastExp(v * v * -falloff) : 0;
 }
 
 // The vertex of the parabola through a peak and its neighbours, in [0, 2 pi).
@@ -125,8 +130,8 @@ CUDASIFT_HD float PeakAngle(int bin, float before, float peak, float after) {
 
 // ---- Descriptor (Lowe 2004), with trilinear interpolation. The gradient at (u, v) adds
 // CellWeight(u, column) CellWeight(v, row) |g| to the cell 4 row + column, shared between the two bins
-// nearest Octant(gu, -gv), modulo 8. Domain-size pooling (DSP-SIFT; Dong and Soatto 2015) sums PooledSizes
-// patches.
+// nearest the octant of (gu, -gv), modulo 8. Domain-size pooling (DSP-SIFT; Dong and Soatto 2015) sums
+// PooledSizes patches.
 //
 // kLowe reads 17 x 17 samples, three a cell. kClassic has 16 x 16 gradients, four a cell, and each has four
 // samples of its own, one base pixel away along the grid's axes.
@@ -150,9 +155,10 @@ CUDASIFT_HD Grid DescriptorGrid(const Options& options, int octaves, const Keypo
 }
 
 // Linear interpolation between cell centres, times a Gaussian window of two cells.
-CUDASIFT_HD float CellWeight(Method method, float u, int cell) {
+CUDASIFT_HD constexpr float CellWeight(Method method, float u, int cell) {
   const float cells = u * (1 / SamplesPerCell(method));
-  return Max(1 - fabsf(cells + 1.5F - static_cast<float>(cell)), 0.0F) * FastExp(cells * cells * -0.125F);
+  const float offset = cells + 1.5F - static_cast<float>(cell);
+  return Max(1 - Max(offset, -offset), 0.0F) * ConstantExp(cells * cells * -0.125F);
 }
 
 // The histogram is scaled to unit length and clamped here. kL2 then scales it to unit length again, and

@@ -49,9 +49,11 @@ class GpuExtractor final : public detail::ExtractBackend {
     });
   }
 
-  void Describe(const ExtractJob& job, Frames frames) override {
+  void Describe(const ExtractJob& job, const Keypoint* keypoints, int count, Frames frames) override {
     const OnDevice here(index_);
     stream_.Queue([&] {
+      job.out->Fill(count, {keypoints}, stream_.Get());
+      if (count == 0) return;
       Prepare(&job, 1).Describe(inputs_[0], frames, stream_.Get());
       Finish(&job, 1);
     });
@@ -112,11 +114,8 @@ class GpuExtractor final : public detail::ExtractBackend {
     const Layout sizes(recipe_.options, shape, hardware_);
     const std::size_t bytes = sizes.pyramid_bytes + sizes.list_bytes;
     DropPlans(bytes > arena_.Bytes() ? 0 : kMostPlans - 1);
-    const bool moved = arena_.Reserve(bytes);
+    arena_.Reserve(bytes);
     const Layout layout(recipe_.options, shape, hardware_, arena_.Data() + sizes.list_bytes, arena_.Data());
-    if (moved)
-      CUDASIFT_CHECK(
-          cudaMemsetAsync(layout.work.out_of_range, 0, device::kMaxImages * sizeof(int), stream_.Get()));
     return plans_.emplace_front(shape, Plan(recipe_, layout, hardware_)).second;
   }
 
@@ -133,8 +132,8 @@ class GpuExtractor final : public detail::ExtractBackend {
   int index_;
   device::Hardware hardware_;
   WorkStream stream_;
-  mutable bool stream_is_shared_ =
-      false;  // the caller's work on it may write the pixels, so uploads wait for it
+  // The caller's work on it may write the pixels, so uploads wait for it.
+  mutable bool stream_is_shared_ = false;
   Buffer arena_;
   Intake intake_;
   std::list<std::pair<BatchShape, Plan>> plans_;  // the most recent first

@@ -57,16 +57,15 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
                                      4);
 
   Carver carver(lists);
-  carver.Take(work.out_of_range, device::kMaxImages);  // first, so that every layout finds it cleared
   carver.Take(work.inputs, images);
   carver.Take(work.counters, images * work.counter_words);
   carver.Take(work.candidates, images * work.capacity);
   carver.Take(work.places, images * work.capacity);
   carver.Take(work.fine_places, images * work.capacity);
   carver.Take(work.survivors, images * work.MostSurvivors());
-  // Pooled patches are large, so it pays to describe neighbours together, while their pixels are in the L1
-  // cache.
-  if (math::PooledSizes(options) > 1) carver.Take(work.order, images * work.MostSurvivors());
+  // Neighbours are described together, while their pixels are in the L1 cache. That costs a little latency,
+  // so it pays only for pooled patches, which are large, and for batches.
+  if (math::PooledSizes(options) > 1 || images > 1) carver.Take(work.order, images * work.MostSurvivors());
   carver.Take(work.oriented, work.groups > 0 ? images * work.budget : 0);
   carver.Take(work.angle_counts, images * work.groups * device::kPointsAGroup);
   if (options.distinctive) {

@@ -10,11 +10,11 @@ namespace cudasift::gpu {
 using device::DescribeStep;
 using device::ImageJob;
 using device::Kernel;
+using Role = device::Octaves::Role;
 
 Plan::Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware,
            Describer describe)
     : recipe_(recipe), layout_(layout), hardware_(hardware), describe_(describe) {
-  if (!device::DetectsInStrips(layout.work, recipe, hardware)) layout_.work.out_of_range = nullptr;
   for (int image = 0; image < layout.work.images; ++image) {
     for (int octave = 0; octave < layout.work.octaves; ++octave) {
       textures_.emplace_back(layout.work.Base(image, octave));
@@ -36,19 +36,9 @@ Kernel Plan::Detecting(const device::Octaves& octaves) const {
   return device::Detect(layout_.work, recipe_, octaves, hardware_);
 }
 
-// Outside the graph, Downsample makes every base that it gives the same bits.
-int Plan::OctavesOnlyDetectionGives() const {
-  return device::DetectsInStrips(layout_.work, recipe_, hardware_)
-             ? device::OctavesAhead(layout_.work, recipe_, hardware_)
-             : 0;
-}
-
 void Plan::VisitPyramid(const ImageJob* images, const Visit& visit) const {
   visit("low pass", First(images));
-  const int ahead = OctavesOnlyDetectionGives();
-  for (int octave = 0; octave < ahead; ++octave) visit("detect", Detecting({octave, octave + 1, true}));
-  for (int octave = ahead + 1; octave < layout_.work.octaves; ++octave)
-    visit("shrink", device::Downsample(layout_.work, recipe_, octave));
+  for (const Kernel& kernel : device::Downsample(layout_.work, recipe_, 0)) visit("shrink", kernel);
 }
 
 void Plan::VisitAfterDetection(const Visit& visit) const {
@@ -78,28 +68,31 @@ void Plan::Build(const ImageJob* images) {
   const device::Workspace& work = layout_.work;
   const auto add = [&](cudaGraphNode_t behind, const Kernel& kernel, bool early, bool urgent = false) {
     cudaGraphNode_t node = kernel.AddTo(graph, urgent);
-    device::Connect(graph, behind, node, early && hardware_.starts_early);
+    device::Connect(graph, behind, node, early && hardware_.connects_early);
     return node;
   };
 
   cudaGraphNode_t last = first_ = First(images).AddTo(graph, false);
-  const int top = device::OctavesAhead(work, recipe_, hardware_);
+  const int top = device::OctavesAhead(work, recipe_);
   for (int octave = 0; octave < top; ++octave)
-    last = add(last, Detecting({octave, octave + 1, true}), octave > 0);
+    last = add(last, Detecting({octave, octave + 1, Role::kGivesNextBase}), octave > 0);
 
-  // The smaller bases are made while the largest that is left is searched.
+  // The smaller bases are made while the largest that is left is searched: by launching the search early, or
+  // else on a branch of its own.
   cudaGraphNode_t fork = last;
-  const bool forks = top + 1 < work.octaves;
-  for (int octave = top + 1; octave < work.octaves; ++octave)
-    last = add(last, device::Downsample(work, recipe_, octave), top > 0 || octave > 1, true);
-  last = add(last, Detecting({forks ? top + 1 : top, work.octaves}), false);
-  cudaGraphNode_t beside = forks ? add(fork, Detecting({top, top + 1}), top > 0) : nullptr;
+  const bool has_smaller = top + 1 < work.octaves;
+  const bool forks = has_smaller && !hardware_.connects_early;
+  for (const Kernel& kernel : device::Downsample(work, recipe_, top)) last = add(last, kernel, true, forks);
+  const Role role = has_smaller && !forks ? Role::kBehindDownsample : Role::kAlone;
+  last = add(last, Detecting({forks ? top + 1 : top, work.octaves, role}), has_smaller);
+  cudaGraphNode_t beside =
+      forks ? add(fork, Detecting({top, top + 1, Role::kBesideDownsample}), false) : nullptr;
 
   // Under programmatic dependent launch, blocks inherit the shared-memory carveout of the kernel before them.
   // So a kernel without tiles waits, and gets a larger L1 cache.
   bool after_tiles = true;
   VisitAfterDetection([&](const char* /*stage*/, const Kernel& kernel) {
-    last = add(last, kernel, beside == nullptr && (kernel.HasTiles() || !after_tiles));
+    last = add(last, kernel, kernel.HasTiles() || !after_tiles);
     if (beside != nullptr) device::Connect(graph, std::exchange(beside, nullptr), last, false);
     after_tiles = kernel.HasTiles();
   });
@@ -139,7 +132,7 @@ std::vector<StageTime> Plan::Profile(const ImageJob& image, cudaStream_t stream)
     kernel.Launch(stream);
   };
   VisitPyramid(&image, launch);
-  launch("detect", Detecting({OctavesOnlyDetectionGives(), layout_.work.octaves}));
+  launch("detect", Detecting({0, layout_.work.octaves}));
   VisitAfterDetection(launch);
   mark();
   CUDASIFT_CHECK(cudaStreamSynchronize(stream));

@@ -31,7 +31,6 @@ class Plan {
   [[nodiscard]] device::Kernel First(const device::ImageJob* images) const;
   [[nodiscard]] device::Kernel Describing(device::DescribeStep step, const device::Trial& trial = {}) const;
   [[nodiscard]] device::Kernel Detecting(const device::Octaves& octaves) const;
-  [[nodiscard]] int OctavesOnlyDetectionGives() const;
   void VisitPyramid(const device::ImageJob* images, const Visit& visit) const;
   void VisitAfterDetection(const Visit& visit) const;
   void Build(const device::ImageJob* images);

@@ -245,12 +245,14 @@ double ScaleDown(CudaImage& res, CudaImage& src, float variance) {
     detail::CheckSize(src.width / 2, src.height / 2, false);
     device::Workspace work{};
     work.images = 1;
+    work.octaves = 2;
     work.bases[0] = classic::PlaneOf(src);
     work.bases[1] = classic::Target(res, src.width / 2, src.height / 2);
     math::Recipe recipe{};
     recipe.scale_levels = math::ScaleLevels::kClassic;
-    recipe.downsample = math::Gaussian(std::sqrt(double{variance}), math::ClassicLevels::kDownsampleRadius);
-    classic::Run(context, device::Downsample(work, recipe, 1));
+    recipe.downsample =
+        math::Gaussian(std::sqrt(double{variance}), math::kDownsampleRadius<math::ClassicLevels>);
+    classic::Run(context, device::Downsample(work, recipe, 0).front());
   });
 }
 

@@ -3,24 +3,19 @@
 import contextlib
 import json
 import shutil
-import sqlite3
 import subprocess
 import time
 
 import cv2
 import numpy as np
 import pytest
+from databases import query
 from scenes import VIEW, corner_error, room, save, texture, warp
 
 import cudasift
 
 QUICK = ["--preset", "fast", "--max-features", "500"]
 VIEWS = [np.eye(3), VIEW, np.linalg.inv(VIEW), np.array([[1.1, 0.1, -30], [-0.1, 1, 20], [0, 2e-4, 1]])]
-
-
-def query(database, sql):
-    with contextlib.closing(sqlite3.connect(database)) as connection:
-        return connection.execute(sql).fetchall()
 
 
 def positions(database):

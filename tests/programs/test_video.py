@@ -1,12 +1,11 @@
 """From a video to frames and a database."""
 
-import sqlite3
 import struct
-from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
+from databases import query
 from scenes import room, texture
 
 WIDTH, HEIGHT = 240, 160
@@ -34,11 +33,6 @@ def view(place):
 
 def numbers_in(folder):
     return [int(file.stem.rpartition("_")[2]) for file in sorted(folder.iterdir())]
-
-
-def query(file, text):
-    with closing(sqlite3.connect(file)) as database:
-        return database.execute(text).fetchall()
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,13 @@
 """What each release stored opens whole. record.py made the archives, with that release."""
 
-import contextlib
 import pickle
 import shutil
-import sqlite3
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from databases import query
 from record import FLAGS, NAMES, arrays
 from scenes import room, save
 
@@ -21,11 +20,6 @@ TABLES = ["cameras", "images", "keypoints", "descriptors", "matches", "two_view_
 def release(request, tmp_path):
     subprocess.run(["tar", "-xf", request.param, "-C", tmp_path], check=True)
     return tmp_path
-
-
-def query(database, sql):
-    with contextlib.closing(sqlite3.connect(database)) as connection:
-        return connection.execute(sql).fetchall()
 
 
 def check_features(release, found, owners):

@@ -38,7 +38,7 @@ class Intake {
   void ResizeAll(const detail::ExtractJob* jobs, int count, cudaStream_t stream, device::ImageJob* inputs);
 
   int index_;
-  std::array<Buffer, 2> staging_;  // overlapping uploads take turns
+  std::array<Buffer, 2> staging_;  // double buffering, for uploads that overlap
   std::size_t turn_ = 0;
   OwnedStream uploader_;
   Event released_;  // the stream has read the buffer of the next turn

@@ -1,4 +1,4 @@
-// Where everything lies in the two arenas of an extraction: the pyramid, and the lists of points.
+// Where everything lies in the two arenas of an extraction: the Gaussian pyramid, and the lists of points.
 #pragma once
 
 #include <cstddef>

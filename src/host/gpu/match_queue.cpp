@@ -18,7 +18,7 @@ using device::RowBlocks;
 using device::Search;
 using device::SetOf;
 
-// The search back is shaped for this share of candidates. More of them only make more blocks.
+// The mutual check's search is shaped for this share of candidates. More of them only make more blocks.
 constexpr int kRowsACandidate = 8;
 
 // Counts vary from pair to pair, so memory grows in steps.

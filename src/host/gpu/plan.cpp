@@ -60,7 +60,7 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
   visit("distinctive", Describing(DescribeStep::kGiven));
 }
 
-// Node by node and not by capture, which another thread's cudaDeviceSynchronize would break.
+// Node by node and not by stream capture, which another thread's cudaDeviceSynchronize would break.
 void Plan::Build(const ImageJob* images) {
   cudaGraph_t graph = nullptr;
   CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));

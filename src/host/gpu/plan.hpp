@@ -1,4 +1,4 @@
-// The textures and the graph that extract features from images of one size.
+// The texture objects and the CUDA graph that extract features from images of one size.
 #pragma once
 
 #include <functional>

@@ -33,16 +33,6 @@ def strip(folder, count, seed=1, prefix=""):
     return names
 
 
-@pytest.fixture
-def photos(tmp_path):
-    return tmp_path / "photos"
-
-
-@pytest.fixture
-def database(tmp_path):
-    return tmp_path / "database.db"
-
-
 def test_similar_finds_the_true_neighbours_among_few_pairs(run, photos, database, device):
     names = strip(photos, 24)
     said = run(

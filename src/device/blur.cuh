@@ -55,18 +55,20 @@ template <int kStep = 1, int kCount>
 __device__ __forceinline__ void LoadColumn(const Plane& plane, int x, int top, float (&column)[kCount]) {
   const float* pixel = plane.pixels + math::Clamp(x, 0, plane.width - 1);
   if (top >= 0 && top + kStep * (kCount - 1) < plane.height) {
-    const int pitch = kStep * plane.pitch;
+    // With a pitch that it knows to be uniform, the compiler spends two instructions on each address, not
+    // one.
+    const int pitch = kStep * plane.pitch + static_cast<int>(Unhoisted(threadIdx.x) >> 16U);
     pixel += static_cast<std::ptrdiff_t>(top) * plane.pitch;
 #pragma unroll
     for (int i = 0; i < kCount; ++i, pixel += pitch) column[i] = *pixel;
-    asm volatile(
-        "" ::
-            : "memory");  // merged with the loads below, each of these would cost three instructions more
+    asm volatile("" ::: "memory");  // merged with the loads below, it would spend four
   } else {
+    const int stride = plane.pitch * static_cast<int>(sizeof(float));
 #pragma unroll
-    for (int i = 0; i < kCount; ++i)
-      column[i] =
-          pixel[static_cast<std::ptrdiff_t>(math::Clamp(top + kStep * i, 0, plane.height - 1)) * plane.pitch];
+    for (int i = 0; i < kCount; ++i) {
+      const std::ptrdiff_t row = math::Clamp(top + kStep * i, 0, plane.height - 1);
+      column[i] = *reinterpret_cast<const float*>(reinterpret_cast<const char*>(pixel) + row * stride);
+    }
   }
 }
 

@@ -83,7 +83,7 @@ class Tile {
   // that may be an extremum. It does not look past the run's ends. Rounding keeps the order of the
   // magnitudes, so none is missed.
   static __device__ __forceinline__ std::uint64_t PreFilter(const Run& run, float threshold) {
-    const std::uint32_t least = Word(threshold, threshold);
+    const __half2 least = __float2half2_rn(threshold);
     std::uint64_t passed = 0;
 #pragma unroll
     for (int plane = 0; plane < kSearched; ++plane) {
@@ -91,8 +91,9 @@ class Tile {
       std::uint32_t deep[kPairs + 2];
 #pragma unroll
       for (int i = 0; i < kPairs; ++i) {
-        deep[i + 1] = Word(MaxMagnitudes(MaxMagnitudes(run.dog[odd][i], run.dog[odd + 1][i]),
-                                         run.dog[plane == odd ? plane + 2 : plane][i]));
+        __half2 shared = MaxMagnitudes(run.dog[odd][i], run.dog[odd + 1][i]);
+        if (i % 3 == 1) shared = MaxMagnitudes(shared, least);  // and so a rival of i - 1 and i + 1 too
+        deep[i + 1] = Word(MaxMagnitudes(shared, run.dog[plane == odd ? plane + 2 : plane][i]));
       }
       deep[0] = deep[kPairs] << 16U;
       deep[kPairs + 1] = deep[1] >> 16U;
@@ -102,7 +103,7 @@ class Tile {
         const std::uint32_t wide = MaxHalves(deep[i], deep[i + 1], deep[i + 2]);
         const std::uint32_t above = __shfl_up_sync(kAllLanes, wide, 1);
         const std::uint32_t below = __shfl_down_sync(kAllLanes, wide, 1);
-        const std::uint32_t rival = MaxHalves(MaxHalves(above, below, wide), least, least);
+        const std::uint32_t rival = MaxHalves(above, below, wide);
         bits |= __hge2_mask(__habs2(run.dog[plane + 1][i]), Halves(rival)) & (0x10001U << i);
       }
       passed |= std::uint64_t{(bits | bits >> (16 - kPairs)) & run.searched} << (plane * kRun);

@@ -108,7 +108,8 @@ class Ransac {
   }
 
  private:
-  [[nodiscard]] CUDASIFT_TEAMWORK auto Simpler() const {
+  // Not nodiscard: in the host pass of CUDA 12, its type is void.
+  CUDASIFT_TEAMWORK auto Simpler() const {
     return typename Estimator::Simpler(problem_, Estimator::kSimplerThresholds * estimator_.Threshold());
   }
 

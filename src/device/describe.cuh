@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(kMostDescribeWarps* kWarp, 2)
 
 template <Method kMethod, class Writer>
 Kernel DescribeWith(const DescribeJob& job, const Hardware& hardware) {
-  // With pooled sizes a block's points are neighbours, by Workspace::order.
+  // A block's points are neighbours, by Workspace::order. Larger blocks pay only for pooled patches.
   const int warps = math::PooledSizes(job.options) > 1 ? kMostDescribeWarps : 4;
   int blocks = 64 / warps * hardware.multiprocessors;
   if (job.step < DescribeStep::kGiven)

@@ -64,13 +64,7 @@ struct Job {
   math::Taps taps;
   int begin;  // the octaves of the results
   int end;
-  bool holds_next;
 };
-
-__device__ __forceinline__ void Follow(const Job& job) {
-  if (job.holds_next) AwaitPreviousKernel();
-  FollowPreviousKernel();
-}
 
 template <class Tile>
 __global__ void __launch_bounds__(kThreads) DownsampleTiles(const __grid_constant__ Job job) {
@@ -78,7 +72,7 @@ __global__ void __launch_bounds__(kThreads) DownsampleTiles(const __grid_constan
   const int image = static_cast<int>(blockIdx.z);
   const Plane from = job.work.Base(image, job.begin - 1);
   const Plane to = job.work.Base(image, job.begin);
-  Follow(job);
+  FollowPreviousKernel();
   // From the bottom up, since the last rows written are still cached.
   tile.Make(from, to, job.taps, static_cast<int>(blockIdx.x), static_cast<int>(gridDim.y - 1 - blockIdx.y));
 }
@@ -89,7 +83,7 @@ __global__ void __launch_bounds__(kSmallTiles* kThreads) DownsampleSmall(const _
   __shared__ Tile tiles[kSmallTiles];
   const int image = static_cast<int>(blockIdx.x);
   const int own = static_cast<int>(threadIdx.x / kThreads);
-  Follow(job);
+  FollowPreviousKernel();
   for (int octave = job.begin; octave < job.end; ++octave) {
     const Plane to = job.work.Base(image, octave);
     const int across = Tile::Across(to);
@@ -111,7 +105,7 @@ std::vector<Kernel> Downsample(const Workspace& work, const math::Recipe& recipe
   math::WithScaleLevels(recipe.scale_levels, [&](auto scale_levels) {
     using Shape = Tile<decltype(scale_levels)>;
     for (int octave = source + 1; octave < work.octaves; ++octave) {
-      const Job job{work, recipe.downsample, octave, work.octaves, kernels.empty()};
+      const Job job{work, recipe.downsample, octave, work.octaves};
       const dim3 tiles(Shape::Across(work.bases[octave]), Shape::Down(work.bases[octave]), work.images);
       if (hidden && tiles.x * tiles.y <= 2 * kSmallTiles) {
         kernels.emplace_back("shrink", DownsampleSmall<Shape>, dim3(work.images), kSmallTiles * kThreads,

@@ -16,8 +16,7 @@ Kernel Resize(const ImageJob& from, const Plane& to, std::uint8_t* mask);
 // workspace has those.
 Kernel LowPass(const Workspace& work, const math::Taps& taps, bool upscale, const ImageJob* images);
 
-// The base of octave `source` -> all smaller ones: the Gaussian pyramid. No kernel behind the first of these
-// starts before that base is whole.
+// The base of octave `source` -> all smaller ones: the Gaussian pyramid.
 std::vector<Kernel> Downsample(const Workspace& work, const math::Recipe& recipe, int source);
 
 // How many octaves should be searched before the others, and give the next base from a level that detection

@@ -64,8 +64,10 @@ Layout::Layout(const Options& options, const BatchShape& shape, const device::Ha
   carver.Take(work.fine_places, images * work.capacity);
   carver.Take(work.survivors, images * work.MostSurvivors());
   // Neighbours are described together, while their pixels are in the L1 cache. That costs a little latency,
-  // so it pays only for pooled patches, which are large, and for batches.
-  if (math::PooledSizes(options) > 1 || images > 1) carver.Take(work.order, images * work.MostSurvivors());
+  // which is all that counts for a few small patches.
+  constexpr int kFewFeatures = 4096;
+  if (math::PooledSizes(options) > 1 || work.images * work.budget > kFewFeatures)
+    carver.Take(work.order, images * work.MostSurvivors());
   carver.Take(work.oriented, work.groups > 0 ? images * work.budget : 0);
   carver.Take(work.angle_counts, images * work.groups * device::kPointsAGroup);
   if (options.distinctive) {

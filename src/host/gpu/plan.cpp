@@ -83,10 +83,16 @@ void Plan::Build(const ImageJob* images) {
   const bool has_smaller = top + 1 < work.octaves;
   const bool forks = has_smaller && !hardware_.connects_early;
   for (const Kernel& kernel : device::Downsample(work, recipe_, top)) last = add(last, kernel, true, forks);
-  const Role role = has_smaller && !forks ? Role::kBehindDownsample : Role::kAlone;
-  last = add(last, Detecting({forks ? top + 1 : top, work.octaves, role}), has_smaller);
-  cudaGraphNode_t beside =
-      forks ? add(fork, Detecting({top, top + 1, Role::kBesideDownsample}), false) : nullptr;
+  cudaGraphNode_t beside = nullptr;
+  if (forks) {
+    last = add(last, Detecting({top + 1, work.octaves}), false);
+    beside = add(fork, Detecting({top, top + 1, Role::kBesideDownsample}), false);
+  } else if (has_smaller) {
+    last = add(last, Detecting({top, work.octaves, Role::kBehindDownsample}), true);
+    device::Connect(graph, fork, last, false);
+  } else {
+    last = add(last, Detecting({top, work.octaves}), false);
+  }
 
   // Under programmatic dependent launch, blocks inherit the shared-memory carveout of the kernel before them.
   // So a kernel without tiles waits, and gets a larger L1 cache.

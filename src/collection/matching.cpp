@@ -66,7 +66,8 @@ class Batches {
   void Submit() {
     if (next_.pairs.empty()) return;
     const Batch& batch = flying_.emplace_back(std::exchange(next_, {}));
-    pipeline_.Push([this, &batch, turn = turns_++] {
+    pipeline_.Push([this, &batch, turn = turns_++, spent = std::move(spent_)]() mutable {
+      spent = {};
       const auto view = [&](std::int32_t member) {
         return &batch.held.at(member)->Views(sizes_.homes)[turn % sizes_.homes.size()];
       };
@@ -78,10 +79,11 @@ class Batches {
   }
 
   void StoreEarliest() {
-    const std::vector<PairRows> rows = pipeline_.Next([&] { job_.Advance(0); });
+    std::vector<PairRows> rows = pipeline_.Next([&] { job_.Advance(0); });
     const Pairs pairs = std::move(flying_.front().pairs);
     flying_.pop_front();
     for (std::size_t i = 0; i < pairs.size(); ++i) store_(pairs[i], rows.at(i));
+    spent_ = std::move(rows);
   }
 
   Job& job_;
@@ -92,6 +94,7 @@ class Batches {
   Store store_;
   Batch next_;
   std::deque<Batch> flying_;
+  std::vector<PairRows> spent_;  // the next task frees them, since storing bounds the speed
   std::size_t turns_ = 0;
   Pipeline<std::vector<PairRows>> pipeline_;  // last, so that its tasks end before the batches go
 };
@@ -186,6 +189,7 @@ void Matching::Match(std::size_t total, bool scattered,
                      const std::function<void(Pair, int)>& done) {
   if (total == 0) return;
   job_.Begin("pairs", total);
+  database_.ExpectOnlyNewRows(true);
   std::optional<RowSpool> spool;
   if (scattered) spool.emplace(job_, database_);
   Batches batches(job_, members_, cache_, workers_, [&](Pair pair, const PairRows& rows) {
@@ -202,6 +206,7 @@ void Matching::Match(std::size_t total, bool scattered,
   batches.Finish();
   if (spool) spool->Flush();
   database_.Commit();
+  database_.ExpectOnlyNewRows(false);
 }
 
 }  // namespace cudasift::collection

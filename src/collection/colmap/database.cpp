@@ -18,22 +18,26 @@ Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors) {
   return {Device::Cpu(), static_cast<int>(points.size()), points.data(), descriptors};
 }
 
-Database::Database(const fs::path& file) : sql_(file) {
-  const bool fresh = sql_.Integer("SELECT count(*) FROM sqlite_master") == 0;
+Database::Database(const fs::path& file)
+    : sql_(file), fresh_(sql_.Integer("SELECT count(*) FROM sqlite_master") == 0) {
   // Larger pages take features little faster, and pairs that come out of order three times as slowly.
-  fresh ? sql_.Run("PRAGMA page_size = 16384") : CheckSchema(sql_);
-  // A new database keeps the rollback journal, which writes new rows once where a log writes them twice, and
-  // is filled fastest through a cache that stays in the processor's. Otherwise the cache holds a transaction,
-  // so that readers are locked out only while that is committed.
-  sql_.Run(fresh ? "PRAGMA cache_size = -4096" : "PRAGMA cache_size = -65536");
-  // Either way the file survives the death of the process. Only where it holds earlier work do commits wait
+  fresh_ ? sql_.Run("PRAGMA page_size = 16384") : CheckSchema(sql_);
+  ExpectOnlyNewRows(false);
+  // A new database keeps the rollback journal, which writes new rows once where a log writes them twice.
+  // The file survives the death of the process. Only where it holds earlier work do commits wait
   // for the disk, so that it survives a power cut too.
-  sql_.Run(fresh ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
+  sql_.Run(fresh_ ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
   sql_.Run("BEGIN IMMEDIATE");
   schema_ = CompleteSchema(sql_);
   GetRecord().Open();
   CompleteFrames();
   Commit();
+}
+
+// New rows are stored fastest through a cache that stays in the processor's. Otherwise the cache holds a
+// transaction: each spill of changed pages would wait for the journal to reach the disk.
+void Database::ExpectOnlyNewRows(bool only) {
+  sql_.Run(only || fresh_ ? "PRAGMA cache_size = -4096" : "PRAGMA cache_size = -65536");
 }
 
 void Database::Commit() {

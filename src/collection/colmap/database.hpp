@@ -124,6 +124,7 @@ class Database {
 
   // What was added after the last commit is lost without this.
   void Commit();
+  void ExpectOnlyNewRows(bool only);  // a hint, for speed
 
  private:
   void AddFrame(Id image, Id camera);
@@ -132,6 +133,7 @@ class Database {
   void CommitNowAndThen();
 
   Sqlite sql_;
+  bool fresh_;
   Schema schema_;
   Stopwatch since_commit_;
   std::set<Id> former_cameras_;  // of the images that SetCamera has moved since the last commit

@@ -98,6 +98,13 @@ __device__ void Sort(math::Candidate* list, int count) {
   }
 }
 
+// Where one block writes all survivors, an atomic for each would cost more than a spatial order saves.
+__device__ __forceinline__ void SurviveInSlotOrder(const Workspace& work, int image, const Survivor& survivor,
+                                                   int slot) {
+  work.Survivors(image)[slot] = survivor;
+  if (work.order != nullptr) work.Order(image)[slot] = slot;
+}
+
 template <class Search>
 __device__ __forceinline__ void SearchAgain(const typename Search::Job& job, int image, int last_bucket) {
   __shared__ int listed;
@@ -122,10 +129,8 @@ __device__ __forceinline__ void SearchAgain(const typename Search::Job& job, int
       full = true;
     }
   }
-  for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads) {
-    work.Survivors(image)[i] = {list[i], i, 1};
-    if (work.order != nullptr) work.Order(image)[i] = i;
-  }
+  for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads)
+    SurviveInSlotOrder(work, image, {list[i], i, 1}, i);
   if (threadIdx.x == 0) work.CountersOf(image).survivors = count;
 }
 
@@ -256,7 +261,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   if (crowded) {
     if (!Refine(share, starts)) return;
     share.ForSurvivors(starts, [&](int index, int first, int end, int slot) {
-      Survive(work, image, {work.Candidates(image)[index], first, end - first}, slot);
+      SurviveInSlotOrder(work, image, {work.Candidates(image)[index], first, end - first}, slot);
     });
   } else {
     for (int at = begin; at < share.count; load(at += kEarly * step)) {

@@ -51,7 +51,7 @@ void Database::Commit() {
 }
 
 void Database::CommitNowAndThen() {
-  if (since_commit_.Seconds() > 0.1) Commit();
+  if (since_commit_.Seconds() > 0.25) Commit();
 }
 
 void Database::AddFeatures(Id image, const FeatureRows& features, const Origin& origin) {

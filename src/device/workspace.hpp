@@ -121,7 +121,7 @@ struct Workspace {
   unsigned* places;       // of each candidate: its bucket, and above that how many came there before it
   unsigned* fine_places;  // the same for Counters::fine_histogram
   Survivor* survivors;
-  int* order;  // null, or the survivors' indices about as they were found: neighbours together
+  int* order;  // null, or the survivors' indices, mostly as they were found: neighbours together
   OrientedPoint* oriented;
   std::uint8_t* angle_counts;  // of the oriented points
 

@@ -116,7 +116,8 @@ def test_each_file_that_gives_nothing_is_named_with_its_cause(outcome):
     lines = outcome[1].splitlines()
     for name, (_, cause) in (BAD | dict.fromkeys(FLAT, (None, "o features"))).items():
         assert any(f"/{name}" in line and cause in line for line in lines), name
-    assert f"{sum(line.startswith('Skipped') for line in lines)} skipped" in outcome[1]
+    # Not by lines: libpng ends its own complaint in a second write, so one of ours may come between.
+    assert f" {outcome[1].count('Skipped /')} skipped" in outcome[1]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ target_link_libraries(sift_bench
   PRIVATE $<$<BOOL:${CUDASIFT_WITH_TOOLS}>:collection_parts> sift_pictures sift_reader nlohmann_json::nlohmann_json)
 if(CUDASIFT_WITH_CUDA)
   target_sources(sift_bench PRIVATE gpu.cu)
+  set_source_files_properties(gpu.cu PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sift_bench PRIVATE CUDA::cudart_static)
 else()
   target_sources(sift_bench PRIVATE no_gpu.cpp)

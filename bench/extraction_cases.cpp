@@ -114,7 +114,11 @@ Row Batch(Bench& bench) {
   }
   Extractor extractor({}, bench.device);
   std::vector<Features> batch;
-  Row row = bench.Time([&] { batch = extractor.Extract(views); }, kBatch);
+  const auto extract = [&] {
+    std::rotate(views.begin(), views.begin() + 1, views.end());
+    batch = extractor.Extract(views);
+  };
+  Row row = bench.Time(extract, kBatch);
   row.count = Checked(batch.back(), extractor, views.back());
   for (int i = 4; i < kBatch; ++i) Require(SameBytes(batch[i], batch[i - 4]), "equal frames agree");
   return row;

@@ -11,6 +11,10 @@ namespace bench::gpu {
 // The rest works on this GPU.
 void Select(int index);
 
+// Confines this thread's later work to a green context of at least so many multiprocessors. Returns how many
+// it has.
+int Confine(int multiprocessors);
+
 using Buffer = std::shared_ptr<const void>;
 Buffer CopyToDevice(const void* data, std::size_t bytes);
 Buffer CopyToPinned(const void* data, std::size_t bytes);

@@ -32,16 +32,28 @@ Row TimeMatching(Bench& bench, const std::string& frame, int size) {
   options.max_features = size;
   options.threshold = 0;
   cudasift::Extractor extractor(options, bench.device);
-  const Features a = extractor.Extract(bench.frames.Get(frame).View());
-  const Features b = extractor.Extract(bench.frames.SecondView(frame).View());
-  Require(a.Size() == size && b.Size() == size, "both views fill the budget");
+  const auto features_of = [&](const support::Image& image) {
+    std::vector<Features> all;
+    for (const Placed& placed : Clip(image, bench.device)) {
+      all.push_back(extractor.Extract(placed.view));
+      Require(all.back().Size() == size, "each view fills the budget");
+    }
+    return all;
+  };
+  const std::vector<Features> firsts = features_of(bench.frames.Get(frame));
+  const std::vector<Features> seconds = features_of(bench.frames.SecondView(frame));
 
   cudasift::Matcher matcher(bench.device);
   Matches matches;
+  std::size_t turn = 0;
   Row row = bench.Time([&] {
-    matches = matcher.Match(a, b);
+    turn = (turn + 1) % firsts.size();
+    matches = matcher.Match(firsts[turn], seconds[turn]);
     matches.Wait();
   });
+  const Features& a = firsts.back();  // the frames that are not mirrored
+  const Features& b = seconds.back();
+  matches = matcher.Match(a, b);
   row.count = matches.Size();
   Require(row.count > size / 10, "a tenth of the features match");
   for (int i = 0; i < row.count; i += row.count / 32) {

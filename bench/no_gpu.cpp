@@ -11,6 +11,7 @@ namespace {
 }  // namespace
 
 void Select(int /*index*/) { Refuse(); }
+int Confine(int /*multiprocessors*/) { Refuse(); }
 Buffer CopyToDevice(const void* /*data*/, std::size_t /*bytes*/) { Refuse(); }
 Buffer CopyToPinned(const void* /*data*/, std::size_t /*bytes*/) { Refuse(); }
 std::size_t UsedBytes() { Refuse(); }

@@ -21,6 +21,7 @@ struct Flags {
   std::vector<std::string> filters = {"*"};
   int repeats = 0;
   bool stages = false;
+  int multiprocessors = 0;
   int soak = 0;
   int photos = 0;
   int collection = 0;
@@ -68,11 +69,21 @@ Json ToJson(const std::string& name, const Row& row) {
   return json;
 }
 
+// Returns its name.
+std::string SetUp(cudasift::Device device, const Flags& flags) {
+  std::string name = cudasift::QueryDevice(device).name;
+  if (device.IsGpu()) gpu::Select(device.Index());
+  if (flags.multiprocessors == 0) return name;
+  if (!device.IsGpu()) throw samples::BadUsage("--multiprocessors needs a GPU");
+  if (flags.photos > 0 || flags.collection > 0)
+    throw samples::BadUsage("--multiprocessors confines one thread, and --photos and --collection use many");
+  return std::to_string(gpu::Confine(flags.multiprocessors)) + " multiprocessors of " + name;
+}
+
 int Run(const Flags& flags) {
   Bench bench{flags.devices.Choose(), flags.devices.threads, Frames(flags.data), flags.repeats, flags.stages};
-  if (bench.device.IsGpu()) gpu::Select(bench.device.Index());
   const std::vector<Case> cases = ChooseCases(flags, bench.device);
-  const std::string device = cudasift::QueryDevice(bench.device).name;
+  const std::string device = SetUp(bench.device, flags);
   std::printf("cudasift %s on %s, with frames %s%s\n", cudasift::Version(), device.c_str(),
               flags.data.empty() ? "of its own" : "from ", flags.data.c_str());
   std::printf("%-24s %11s %11s %11s %7s\n", "case", "median us", "95% us", "first us", "count");
@@ -107,6 +118,8 @@ int main(int argc, char** argv) {
   command_line.Add("--repeats", flags.repeats, 0, 1000000,
                    "Timed calls a case; 0 fills a quarter of a second");
   command_line.Add("--stages", flags.stages, "Show each stage's share of an extraction");
+  command_line.Add("--multiprocessors", flags.multiprocessors, 0, 100000,
+                   "Use only so many of the GPU's, as a smaller card has; 0 for all");
   command_line.Add("--soak", flags.soak, 0, 100000000, "Instead, watch the memory over so many frames");
   command_line.Add("--photos", flags.photos, 0, 10000, "Instead, time sift_colmap's work on so many photos");
   command_line.Add("--collection", flags.collection, 0, 100000,

@@ -1,11 +1,12 @@
 #include "device/kernel.hpp"
 
+#include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "device/check.hpp"
+#include "device/driver.hpp"
 
 namespace cudasift::device {
 namespace {
@@ -18,6 +19,21 @@ int Attribute(cudaDeviceAttr attribute) {
   CUDASIFT_CHECK(cudaGetDevice(&index));
   CUDASIFT_CHECK(cudaDeviceGetAttribute(&value, attribute, index));
   return value;
+}
+
+// Of the current context. A green one has only a share of the GPU's.
+int Multiprocessors() {
+#if CUDART_VERSION >= 12040
+  int driver = 0;
+  CUDASIFT_CHECK(cudaDriverGetVersion(&driver));
+  CUcontext context = nullptr;
+  CUdevResource share{};
+  if (driver >= 12040 && CUDASIFT_DRIVER(cuCtxGetCurrent, 12000)(&context) == CUDA_SUCCESS &&
+      CUDASIFT_DRIVER(cuCtxGetDevResource, 12040)(context, &share, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS) {
+    return static_cast<int>(share.sm.smCount);
+  }
+#endif
+  return Attribute(cudaDevAttrMultiProcessorCount);
 }
 
 }  // namespace
@@ -84,7 +100,7 @@ Hardware QueryHardware() {
   const bool as_sm_86 = std::getenv("CUDASIFT_SMALL_TILES") != nullptr;
   if (as_sm_86) shared_bytes = std::min(shared_bytes, 100 * 1024);
   const bool early = code.ptxVersion >= 90 && !as_sm_86;
-  return {Attribute(cudaDevAttrMultiProcessorCount), shared_bytes, early, early && CUDART_VERSION >= 13000};
+  return {Multiprocessors(), shared_bytes, early, early && CUDART_VERSION >= 13000};
 }
 
 }  // namespace cudasift::device

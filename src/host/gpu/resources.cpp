@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "device/driver.hpp"
+
 namespace cudasift::gpu {
 namespace {
 
@@ -18,21 +20,9 @@ std::byte* Allocate(const char* call, std::size_t bytes, const Allocator& alloca
   return static_cast<std::byte*>(memory);
 }
 
-// A function of the driver, through the runtime, so that the library loads without a driver.
-template <class Argument>
-auto DriverFunction(const char* name) {
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  device::Check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
-#else
-  device::Check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
-#endif
-  return reinterpret_cast<int (*)(Argument)>(function);
-}
-
 struct ContextCalls {
-  int (*get)(CUctx_st**) = DriverFunction<CUctx_st**>("cuCtxGetCurrent");
-  int (*set)(CUctx_st*) = DriverFunction<CUctx_st*>("cuCtxSetCurrent");
+  int (*get)(CUctx_st**) = device::DriverFunction<int(CUctx_st**)>("cuCtxGetCurrent");
+  int (*set)(CUctx_st*) = device::DriverFunction<int(CUctx_st*)>("cuCtxSetCurrent");
 };
 
 const ContextCalls& Contexts() {

@@ -189,8 +189,7 @@ def test_gps_takes_the_nearest_on_the_ground_also_across_the_date_line(run, phot
     for number, (north, east) in enumerate(places):
         exif = PIL.Image.Exif()
         seconds = 3600 / 111195
-        latitude = (60.0, 0.0, north * seconds) if north > 0 else (59.0, 59.0, 60 + north * seconds)
-        longitude = (179.0, 59.0, 60 - 2 * abs(east) * seconds)
+        latitude, longitude = (59.0, 59.0, 60 + north * seconds), (179.0, 59.0, 60 - 2 * abs(east) * seconds)
         gps = {1: "N", 2: latitude, 3: "W" if east > 0 else "E", 4: longitude, 6: 100.0 * number}
         exif.get_ifd(0x8825).update(gps)
         PIL.Image.fromarray(texture(32, 32, number)).save(photos / f"{number}.jpg", exif=exif)

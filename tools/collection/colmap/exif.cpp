@@ -43,14 +43,14 @@ std::string Lens(const Tags& tags, double focal_length) {
 }
 
 // Some writers give decimal degrees or minutes, and then 0/0 or nothing for the finer parts. Others round
-// 59.999 up.
+// 59.999 up, or add an offset to the seconds and do not carry. More than 60 minutes are a damaged tag.
 double Degrees(const Tags& tags, const std::string& name, bool negative) {
   const double whole = NumberOf(tags, name, kNaN);
-  double degrees = std::abs(whole);
-  for (const std::size_t index : {1, 2}) {
-    const double part = std::abs(NumberOf(tags, name, 0, index));
-    if (!std::isnan(part)) degrees += part > 60 ? kNaN : part / (index == 1 ? 60 : 3600);
-  }
+  const auto part = [&](std::size_t index) {
+    const double value = std::abs(NumberOf(tags, name, 0, index));
+    return std::isnan(value) ? 0 : value;
+  };
+  const double degrees = part(1) > 60 ? kNaN : std::abs(whole) + part(1) / 60 + part(2) / 3600;
   return negative || whole < 0 ? -degrees : degrees;
 }
 

@@ -9,6 +9,7 @@ extern "C" {
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <mutex>
 #include <stdexcept>
 
 #include "cudasift/limits.hpp"
@@ -58,10 +59,30 @@ bool IsInterlaced(const AVFrame& frame) {
 #endif
 }
 
+// FFmpeg has one log for the whole process. It is silent while any of these lives, and then as it was.
+class Silence {
+ public:
+  Silence() {
+    const std::lock_guard lock(mutex_);
+    if (count_++ == 0) level_ = av_log_get_level();
+    av_log_set_level(AV_LOG_QUIET);
+  }
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+  ~Silence() {
+    const std::lock_guard lock(mutex_);
+    if (--count_ == 0) av_log_set_level(level_);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline int count_ = 0;
+  static inline int level_ = 0;
+};
+
 class FfmpegVideo : public VideoFile {
  public:
   explicit FfmpegVideo(const std::filesystem::path& file) {
-    av_log_set_level(AV_LOG_QUIET);
     AVFormatContext* container = nullptr;
     Checked(avformat_open_input(&container, file.c_str(), nullptr, nullptr));
     container_.reset(container);
@@ -158,6 +179,7 @@ class FfmpegVideo : public VideoFile {
     return frame;
   }
 
+  Silence silence_;
   Owned<AVFormatContext> container_;
   AVStream* stream_ = nullptr;
   Owned<AVCodecContext> decoder_;

@@ -22,7 +22,8 @@ if(CUDASIFT_WITH_TOOLS)
   add_subdirectory(photo/codecs)
 
   # What users link. It exports what the public headers declare; the project's own targets link the parts.
-  add_library(cudasift_collection SHARED collection/collection.cpp photo/read_photo.cpp photo/codecs/reader.cpp)
+  add_library(cudasift_collection SHARED
+    collection/collection.cpp collection/colmap_features.cpp photo/read_photo.cpp photo/codecs/reader.cpp)
   add_library(cudasift::collection ALIAS cudasift_collection)
   set_target_properties(cudasift_collection PROPERTIES
     EXPORT_NAME collection VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

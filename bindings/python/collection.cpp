@@ -1,4 +1,4 @@
-// From a folder of photos to a COLMAP database.
+// From a folder of photos to a COLMAP database, and that database's features.
 #include "collection.hpp"
 
 #include "collection/files.hpp"
@@ -71,6 +71,30 @@ nb::dict MakeDatabase(nb::handle photos, nb::handle database, const nb::dict& ke
     summary = MakeColmapDatabase(folder, file, reader, options, CallbacksTo(listener));
   }
   return SummaryOf(summary);
+}
+
+void BindColmapFeatures(nb::module_& module) {
+  using Self = Shared<ColmapFeatures>;
+  nb::class_<Self>(module, "ColmapFeatures")
+      .def("__init__",
+           [](Self* self, nb::handle database, nb::handle photos, Device device) {
+             new (self) Self(Encoded(database), WheelReader(), Encoded(photos), device);
+           })
+      .def("names", [](const Self& self) { return NamesOf(self.worker.Names()); })
+      .def("read",
+           [](Self& self, nb::handle name) {
+             return With(self, [text = Encoded(name)](ColmapFeatures& stored) { return stored.Read(text); });
+           })
+      .def("extract",
+           [](Self& self, nb::handle photo) {
+             return With(self,
+                         [file = Encoded(photo)](ColmapFeatures& stored) { return stored.Extract(file); });
+           })
+      .def("options",
+           [](Self& self) { return With(self, [](ColmapFeatures& stored) { return stored.GetOptions(); }); })
+      .def("max_image_size", [](Self& self) {
+        return With(self, [](ColmapFeatures& stored) { return stored.MaxImageSize(); });
+      });
 }
 
 void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -147,6 +171,7 @@ nb::dict SummaryOf(const CollectionSummary& summary) {
 void BindCollection(nb::module_& module) {
   nb::register_exception_translator(Translate);
   module.def("make_colmap_database", MakeDatabase);
+  BindColmapFeatures(module);
 }
 
 }  // namespace cudasift::python

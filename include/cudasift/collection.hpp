@@ -1,16 +1,21 @@
 // From a folder of photos to a COLMAP database, in one call. Link libcudasift_collection, which is CMake's
-// cudasift::collection. Like the core it never prints, exits or changes the state of the process. Its
-// structs gain fields in minor releases, and each of those gives the library a new soname.
+// cudasift::collection. It never exits, and prints nothing itself. But the image libraries behind
+// DefaultReader may report a damaged file on stderr, and FFmpeg's log, of which a process has only one, is
+// silent while a video is read. Its structs gain fields in minor releases, and each of those gives the
+// library a new soname.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "cudasift/cudasift_version.h"
+#include "cudasift/features.hpp"
+#include "cudasift/options.hpp"
 #include "cudasift/photo_reader.hpp"
 
 namespace cudasift {
@@ -138,5 +143,38 @@ CUDASIFT_API CollectionSummary MakeColmapDatabase(const std::filesystem::path& p
                                                   const collection::PhotoReader& reader,
                                                   const CollectionOptions& options = {},
                                                   const CollectionCallbacks& callbacks = {});
+
+// The features of a COLMAP database, and those of new photos that fit them. Both are in this library's
+// conventions and in the pixels of the file, however it was shrunk for extraction or is turned by EXIF. The
+// database is only read, and is open only during a call. One thread uses the object at a time. Throws
+// std::runtime_error, naming the file, for a database or photo that cannot be used.
+class CUDASIFT_API ColmapFeatures {
+ public:
+  // The database says how its features were made, unless they are COLMAP's own or those of the first release.
+  // Then new photos need `photos`, the folder of its images, on one of which the presets are tried.
+  ColmapFeatures(const std::filesystem::path& database, const collection::PhotoReader& reader,
+                 const std::filesystem::path& photos = {}, Device device = Device::Auto());
+  ColmapFeatures(ColmapFeatures&&) noexcept;
+  ColmapFeatures& operator=(ColmapFeatures&&) noexcept;
+  ~ColmapFeatures();
+
+  // Of the images that have keypoints, in sorted order.
+  [[nodiscard]] const std::vector<std::string>& Names() const;
+
+  // In the database's order, so that feature i is a model's point i of that image. The database holds no
+  // response or rank. Throws Error for a name that is not among Names.
+  [[nodiscard]] Features Read(const std::string& name) const;
+
+  // Reads a photo, and extracts it as most of the database's were.
+  Features Extract(const std::filesystem::path& photo);
+
+  // For pixels of your own: the options, and the size to which longer sides were shrunk.
+  Options GetOptions();
+  int MaxImageSize();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace cudasift

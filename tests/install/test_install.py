@@ -136,7 +136,11 @@ def test_the_collection_library_makes_a_database(prefix, tmp_path):
     example = re.search("```cpp\n(.*?)```", (ROOT / "docs/collections.md").read_text(), re.DOTALL)[1]
     include, lines = example.split("\n", 1)
     (tmp_path / "main.cpp").write_text(
-        f"{include}\nint main() {{\n{lines}return summary.pairs_verified != 1; }}\n"
+        f"{include}\nint main() {{\n{lines}"
+        'cudasift::ColmapFeatures stored("database.db", cudasift::collection::DefaultReader());\n'
+        'const int count = stored.Read("b.png").Size();\n'
+        "return summary.pairs_verified != 1 || count < 100 ||"
+        ' stored.Extract("photos/b.png").Size() != count; }\n'
     )
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\nfind_package(cudasift REQUIRED)\n"

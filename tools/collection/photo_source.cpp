@@ -5,6 +5,7 @@
 
 #include "collection/options.hpp"
 #include "collection/pipeline.hpp"
+#include "math/common.hpp"
 
 namespace cudasift::collection {
 namespace {
@@ -82,6 +83,20 @@ KeypointRows::value_type ToRow(const Keypoint& point, float zoom_x, float zoom_y
   const float* m = point.shape;
   return {zoom_x * (point.x + 0.5F),      zoom_y * (point.y + 0.5F),      zoom_x * (m[0] * c + m[1] * s),
           zoom_x * (m[1] * c - m[0] * s), zoom_y * (m[2] * c + m[3] * s), zoom_y * (m[3] * c - m[2] * s)};
+}
+
+Keypoint FromRow(const KeypointRows::value_type& row) {
+  const auto [x, y, a, b, c, d] = row;
+  Keypoint point{x - 0.5F, y - 0.5F};
+  const float scale = std::sqrt(std::abs(a * d - b * c));
+  if (!std::isnormal(scale)) return point;
+  const float angle = std::atan2(c - b, a + d);
+  const float cosine = std::cos(angle) / scale;
+  const float sine = std::sin(angle) / scale;
+  return {
+      point.x, point.y,
+      scale,   std::fmod(angle + math::kTau, math::kTau),
+      0,       {a * cosine - b * sine, a * sine + b * cosine, c * cosine - d * sine, c * sine + d * cosine}};
 }
 
 std::vector<Device> TwiceEachGpu(const std::vector<Device>& devices) {

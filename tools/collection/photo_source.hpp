@@ -31,6 +31,9 @@ Photo ExtractPhoto(const CollectionOptions& options, const PhotoReader& reader, 
 // Of a keypoint that was found in a copy of its photo, which is so many times smaller.
 KeypointRows::value_type ToRow(const Keypoint& point, float zoom_x, float zoom_y);
 
+// The same patch, with a symmetric shape.
+Keypoint FromRow(const KeypointRows::value_type& row);
+
 // The devices for Extractors. A GPU gets two, so that it works on one photo while another arrives.
 std::vector<Device> TwiceEachGpu(const std::vector<Device>& devices);
 

@@ -15,6 +15,7 @@ MemoryError, and a GPU that is missing or fails RuntimeError.
 from . import _core, hloc, opencv
 from ._camera import Camera
 from ._collection import CollectionSummary, make_colmap_database
+from ._colmap_features import ColmapFeatures
 from ._devices import DeviceInfo, gpu_count, query_device, why_no_gpu
 from ._drawing import draw_matches
 from ._extractor import Extractor, extract_split
@@ -40,6 +41,7 @@ __version__ = _core.version()
 __all__ = [
     "Camera",
     "CollectionSummary",
+    "ColmapFeatures",
     "DeviceInfo",
     "Extractor",
     "Features",

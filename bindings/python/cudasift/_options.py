@@ -56,14 +56,7 @@ class Options:
     def preset(cls, name: Preset, **changes: Any) -> "Options":
         """A preset, with any of its fields changed."""
         _checks.choice("preset", name, get_args(Preset))
-        core = _core.Options(name)
-        values = {field.name: getattr(core, field.name) for field in dataclasses.fields(cls)}
-        for key, value in values.items():
-            if key in _CHOICES:
-                values[key] = _CHOICES[key][value]
-            elif isinstance(value, float):
-                values[key] = float(f"{value:.7g}")  # as it was written
-        return cls(**(values | changes))
+        return cls(**(fields_of(_core.Options(name)) | changes))
 
 
 Options.__module__ = "cudasift"  # pickles name it
@@ -73,6 +66,16 @@ def changed(preset: Preset | Options, changes: dict[str, Any]) -> Options:
     if isinstance(preset, Options):
         return dataclasses.replace(preset, **changes)
     return Options.preset(preset, **changes)
+
+
+def fields_of(core: _core.Options) -> dict[str, Any]:
+    values = {field.name: getattr(core, field.name) for field in dataclasses.fields(Options)}
+    for key, value in values.items():
+        if key in _CHOICES:
+            values[key] = _CHOICES[key][value]
+        elif isinstance(value, float):
+            values[key] = float(f"{value:.7g}")  # as it was written
+    return values
 
 
 def to_core(options: Options) -> _core.Options:

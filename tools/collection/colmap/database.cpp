@@ -22,7 +22,41 @@ void Check(Sqlite& sql, Job* job, bool finished) {
   CheckSchema(sql);
 }
 
+// Two columns are a position, and four add a scale and an angle.
+KeypointRows ReadKeypointRows(Sqlite& sql, Id image) {
+  KeypointRows points;
+  sql.Run("SELECT rows, cols, data FROM keypoints WHERE image_id = ?", {image}, [&](const Row& row) {
+    const std::vector<float> values = row.Bytes(2).As<float>();
+    const std::int64_t columns = row.Integer(1);
+    points.resize(row.Integer(0));
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const float* p = &values.at(i * columns);
+      if (columns >= 6) {
+        points[i] = {p[0], p[1], p[2], p[3], p[4], p[5]};
+      } else {
+        const float c = columns == 4 ? p[2] * std::cos(p[3]) : 1;
+        const float s = columns == 4 ? p[2] * std::sin(p[3]) : 0;
+        points[i] = {p[0], p[1], c, -s, s, c};
+      }
+    }
+  });
+  return points;
+}
+
 }  // namespace
+
+const std::uint8_t* FeatureRows::Descriptors() const {
+  static constexpr std::uint8_t kOfNoKeypoint = 0;
+  if (keypoints.empty()) return &kOfNoKeypoint;
+  return descriptors.size() == keypoints.size() * kDescriptorSize ? descriptors.data() : nullptr;
+}
+
+FeatureRows ReadFeatureRows(Sqlite& sql, Id image) {
+  FeatureRows rows{ReadKeypointRows(sql, image), {}};
+  sql.Run("SELECT data FROM descriptors WHERE image_id = ?", {image},
+          [&](const Row& row) { rows.descriptors = row.Bytes(0).As<std::uint8_t>(); });
+  return rows;
+}
 
 Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors) {
   std::vector<Keypoint> points;
@@ -63,34 +97,11 @@ void Database::AddFeatures(Id image, const FeatureRows& features, const Origin& 
 }
 
 Features Database::ReadFeatures(Id image) {
-  const KeypointRows rows = ReadKeypoints(image);
-  std::optional<Features> features;
-  sql_.Run("SELECT data FROM descriptors WHERE image_id = ?", {image}, [&](const Row& row) {
-    features = ToFeatures(rows, static_cast<const std::uint8_t*>(row.Bytes(0).data));
-  });
-  return features ? *features : ToFeatures(rows, nullptr);
+  const FeatureRows rows = ReadFeatureRows(sql_, image);
+  return ToFeatures(rows.keypoints, rows.Descriptors());
 }
 
-// Two columns are a position, and four add a scale and an angle.
-KeypointRows Database::ReadKeypoints(Id image) {
-  KeypointRows points;
-  sql_.Run("SELECT rows, cols, data FROM keypoints WHERE image_id = ?", {image}, [&](const Row& row) {
-    const std::vector<float> values = row.Bytes(2).As<float>();
-    const std::int64_t columns = row.Integer(1);
-    points.resize(row.Integer(0));
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      const float* p = &values.at(i * columns);
-      if (columns >= 6) {
-        points[i] = {p[0], p[1], p[2], p[3], p[4], p[5]};
-      } else {
-        const float c = columns == 4 ? p[2] * std::cos(p[3]) : 1;
-        const float s = columns == 4 ? p[2] * std::sin(p[3]) : 0;
-        points[i] = {p[0], p[1], c, -s, s, c};
-      }
-    }
-  });
-  return points;
-}
+KeypointRows Database::ReadKeypoints(Id image) { return ReadKeypointRows(sql_, image); }
 
 void Database::UpdateKeypoints(Id image, const KeypointRows& keypoints) {
   sql_.Run("UPDATE keypoints SET cols = 6, data = ? WHERE image_id = ?", {Blob::Of(keypoints), image});

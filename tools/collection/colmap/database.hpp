@@ -33,7 +33,13 @@ using KeypointRows = std::vector<std::array<float, 6>>;  // x, y, and the patch'
 struct FeatureRows {
   KeypointRows keypoints;
   std::vector<std::uint8_t> descriptors;
+
+  // Null where there are keypoints alone.
+  [[nodiscard]] const std::uint8_t* Descriptors() const;
 };
+
+// The keypoints have six columns, whichever of COLMAP's forms they are stored in.
+FeatureRows ReadFeatureRows(Sqlite& sql, Id image);
 
 // On the CPU. A keypoint's angle is part of its shape. The descriptors may be null.
 Features ToFeatures(const KeypointRows& rows, const std::uint8_t* descriptors);

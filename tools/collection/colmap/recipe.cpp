@@ -44,6 +44,48 @@ class Speller : public OptionVisitor {
   }
 };
 
+// The reverse: sets the options that stand in such a text.
+class Parser : public OptionVisitor {
+ public:
+  explicit Parser(const std::string& flags) : flags_(flags + ' ') {}
+
+  void Add(const std::string& name, bool& value, const std::string& /*help*/) override {
+    value = flags_.find(name + ' ') != std::string::npos;
+  }
+  void Add(const std::string& name, int& value, int /*low*/, int /*high*/,
+           const std::string& /*help*/) override {
+    Parse(name, value);
+  }
+  void Add(const std::string& name, float& value, float /*low*/, float /*high*/,
+           const std::string& /*help*/) override {
+    Parse(name, value);
+  }
+  void Add(const std::string& name, std::string& value, const std::string& /*help*/) override {
+    Parse(name, value);
+  }
+  void Add(const std::string& name, std::string& value, const std::vector<std::string>& /*choices*/,
+           const std::string& /*help*/) override {
+    Parse(name, value);
+  }
+
+ private:
+  template <class Value>
+  void Parse(const std::string& name, Value& value) const {
+    const std::size_t place = flags_.find(name + ' ');
+    if (place == std::string::npos) return;
+    std::istringstream text(flags_.substr(place + name.size()));
+    text.imbue(std::locale::classic());
+    text >> value;
+  }
+
+  std::string flags_;
+};
+
+void SetFeatureFlags(const std::string& flags, CollectionOptions& options) {
+  Parser parser(flags);
+  ListFeatureOptions(options, parser);
+}
+
 std::string Flags(CollectionOptions& options, void (*list)(CollectionOptions&, OptionVisitor&)) {
   CollectionOptions defaults;
   Speller usual;
@@ -60,13 +102,9 @@ std::string Flags(CollectionOptions& options, void (*list)(CollectionOptions&, O
 // What decides whether two sets of features match well.
 struct Family {
   static Family Of(const std::string& recipe) {
-    Family family;
-    std::istringstream words(recipe);
-    for (std::string word; words >> word;) {
-      if (word == "--preset") words >> family.preset;
-      family.upright = family.upright || word == "--upright";
-    }
-    return family;
+    CollectionOptions options;
+    SetFeatureFlags(recipe, options);
+    return {options.photos.preset, options.photos.upright};
   }
 
   [[nodiscard]] std::string Flags() const { return "--preset " + preset + (upright ? " --upright" : ""); }
@@ -128,6 +166,35 @@ std::optional<Family> FindFamily(Job& job, const Survey& survey, const std::vect
   return std::nullopt;
 }
 
+// The flags of features without a record. Their photo may have been shrunk more than by default.
+std::string GuessRecipe(Job& job, Sqlite& sql) {
+  constexpr int kLeastSide = 200;
+  const std::string unknown = "does not record how its features were made, and ";
+  if (job.folder.empty())
+    throw FileError(sql.File(), unknown + "finding that out needs the folder of its photos");
+  std::optional<Input> input;
+  FeatureRows rows;
+  sql.Run(
+      "SELECT name, image_id FROM images JOIN descriptors USING (image_id) WHERE rows > 0 ORDER BY rows "
+      "DESC, name",
+      {}, [&](const Row& row) {
+        if (input || !fs::exists(job.folder / row.Text(0))) return;
+        input = {job.folder / row.Text(0), row.Text(0)};
+        rows = ReadFeatureRows(sql, row.Integer(1));
+      });
+  if (!input)
+    throw FileError(sql.File(), unknown + job.folder.string() + " holds no photo with its descriptors");
+  const Features stored = ToFeatures(rows.keypoints, rows.Descriptors());
+  const PhotoHeader header = ReadHeader(job.reader, input->file);
+  Job trial = job;
+  for (int& side = trial.options.max_image_size; side >= kLeastSide;
+       side = std::min(side, std::max(header.width, header.height)) * 2 / 3) {
+    if (const std::optional<Family> family = TryFamilies(trial, *input, stored))
+      return family->Flags() + " --max-image-size " + std::to_string(side);
+  }
+  throw FileError(sql.File(), unknown + "no preset gives features like those of " + input->name);
+}
+
 }  // namespace
 
 std::string FeatureFlags(CollectionOptions options) { return Flags(options, ListFeatureOptions); }
@@ -168,6 +235,18 @@ void FitRecipe(Job& job, const Survey& survey, Database& database) {
              stored->Flags() +
              " fits the features in the database. Use that, or --redo features to make all alike");
   }
+}
+
+void AdoptRecipe(Job& job, Sqlite& sql) {
+  std::string recipe;
+  if (sql.HasTable("cudasift_origins")) {
+    sql.Run(
+        "SELECT recipe FROM cudasift_origins JOIN keypoints USING (image_id) "
+        "WHERE features = rows AND recipe != '' GROUP BY recipe ORDER BY count(*) DESC, recipe LIMIT 1",
+        {}, [&](const Row& row) { recipe = row.Text(0); });
+  }
+  SetFeatureFlags(recipe.empty() ? GuessRecipe(job, sql) : recipe, job.options);
+  CheckOptions(job.options);
 }
 
 void NoteKeptFeatures(const Job& job, const Survey& survey) {

@@ -14,6 +14,10 @@ std::string MatchFlags(CollectionOptions options);
 // they differ. Where there is no record it tries the presets on a stored photo.
 void FitRecipe(Job& job, const Survey& survey, Database& database);
 
+// Gives the job the flags of extraction that most of the database's features have. Where there is no record
+// it tries the presets on a stored photo, and throws FileError if that tells nothing.
+void AdoptRecipe(Job& job, Sqlite& sql);
+
 // Tells of kept features that the job's flags would make otherwise.
 void NoteKeptFeatures(const Job& job, const Survey& survey);
 

@@ -1,6 +1,7 @@
 #include "collection/colmap/sqlite.hpp"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -24,6 +25,20 @@ struct Binder {
   int index;
 };
 
+// Without a log the file is whole. SQLite would still want to make the log's index, unless it is immutable.
+int OpenProtected(const fs::path& file, sqlite3** connection) {
+  std::string uri = "file://";
+  for (const char letter : file.string()) {
+    uri += letter == '%' ? "%25" : letter == '?' ? "%3F" : letter == '#' ? "%23" : std::string(1, letter);
+  }
+  if (!fs::exists(file.string() + "-wal")) uri += "?immutable=1";
+  return sqlite3_open_v2(uri.c_str(), connection, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr);
+}
+
+bool IsProtected(const fs::path& file) {
+  return access(file.c_str(), W_OK) != 0 || access(file.parent_path().c_str(), W_OK) != 0;
+}
+
 }  // namespace
 
 std::int64_t Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
@@ -41,14 +56,19 @@ std::string Row::Text(int column) const {
 }
 
 // An absolute path is never taken for a URI or for ":memory:".
-Sqlite::Sqlite(const fs::path& file) : file_(file) {
+Sqlite::Sqlite(const fs::path& file, Use use) : file_(file) {
   constexpr int kPatienceMilliseconds = 200;
   sqlite3* connection = nullptr;
-  const int status = OpenAsOnlyWriter(fs::absolute(file).c_str(), &connection);
+  const bool reads = use == Use::kRead;
+  if (reads && access(file.c_str(), R_OK) != 0) throw SystemError(file, "read");
+  const fs::path path = reads ? fs::canonical(file) : fs::absolute(file);
+  const int status = reads && IsProtected(path) ? OpenProtected(path, &connection)
+                                                : OpenAsOnlyWriter(path.c_str(), &connection);
   connection_.reset(connection, sqlite3_close_v2);
   Check(status);
   Check(sqlite3_busy_timeout(connection, kPatienceMilliseconds));
   Check(sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&opened_)));
+  if (reads) Run("BEGIN");
 }
 
 Sqlite Sqlite::Temporary(const fs::path& owner) {

@@ -56,8 +56,11 @@ class Row {
 
 class Sqlite {
  public:
-  // Creates the file if it is not there. See sqlite_locks.hpp for its locks.
-  explicit Sqlite(const fs::path& file);
+  enum class Use { kWrite, kRead };
+
+  // A writer creates the file if it is not there. See sqlite_locks.hpp for its locks. A reader sees one state
+  // of the database, and should not live long.
+  explicit Sqlite(const fs::path& file, Use use = Use::kWrite);
 
   // An empty database for rows that wait. It spills to a nameless file beside that of `owner`, whose write
   // lock the caller holds.

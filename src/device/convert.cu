@@ -112,8 +112,13 @@ __global__ void __launch_bounds__(kFillThreads) FillPhases(const __grid_constant
 }  // namespace
 
 Kernel Convert(const math::Source& image, float* greys, ConversionState* state) {
-  const auto function =
-      math::WithSampleType(image.type, [](auto sample) { return ConvertPixels<decltype(sample)>; });
+  const auto function = math::WithSampleType(image.type, [](auto sample) -> void (*)(ConvertJob) {
+    if constexpr (std::is_same_v<decltype(sample), std::uint8_t>) {
+      return nullptr;  // bytes are not deep
+    } else {
+      return ConvertPixels<decltype(sample)>;
+    }
+  });
   const dim3 blocks(math::DivideUp(image.region.width, kThreads), math::DivideUp(image.region.height, kRows));
   return {"convert", function, blocks, kThreads, ConvertJob{image, greys, state}};
 }

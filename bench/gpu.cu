@@ -24,12 +24,6 @@ std::shared_ptr<void> PinnedMemory(std::size_t bytes) {
   return {memory, cudaFreeHost};
 }
 
-std::shared_ptr<CUstream_st> NewStream() {
-  cudaStream_t stream = nullptr;
-  CUDASIFT_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return {stream, cudaStreamDestroy};
-}
-
 __global__ void DoNothing() {}
 
 }  // namespace
@@ -99,10 +93,16 @@ std::function<void(const void*)> BareUpload(std::size_t bytes) {
   };
 }
 
-std::function<void()> EmptyGraph() {
-  const auto stream = NewStream();
+std::shared_ptr<CUstream_st> NewStream() {
+  cudaStream_t stream = nullptr;
+  CUDASIFT_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return {stream, cudaStreamDestroy};
+}
+
+std::function<void()> Captured(const std::shared_ptr<CUstream_st>& stream,
+                               const std::function<void()>& work) {
   CUDASIFT_CHECK(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal));
-  CUDASIFT_CHECK(cudaLaunchKernel(DoNothing, 1, 1, nullptr, 0, stream.get()));
+  work();
   cudaGraph_t captured = nullptr;
   CUDASIFT_CHECK(cudaStreamEndCapture(stream.get(), &captured));
   const std::shared_ptr<CUgraph_st> graph(captured, cudaGraphDestroy);
@@ -110,6 +110,15 @@ std::function<void()> EmptyGraph() {
   CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph.get()));
   return [stream, launchable = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy)] {
     CUDASIFT_CHECK(cudaGraphLaunch(launchable.get(), stream.get()));
+  };
+}
+
+std::function<void()> EmptyGraph() {
+  const auto stream = NewStream();
+  const auto launch =
+      Captured(stream, [&] { CUDASIFT_CHECK(cudaLaunchKernel(DoNothing, 1, 1, nullptr, 0, stream.get())); });
+  return [=] {
+    launch();
     CUDASIFT_CHECK(cudaStreamSynchronize(stream.get()));
   };
 }

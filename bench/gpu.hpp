@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 
+struct CUstream_st;
+
 namespace bench::gpu {
 
 // The rest works on this GPU.
@@ -27,6 +29,12 @@ std::function<void()> BareCopies(std::size_t up_bytes, std::size_t down_bytes);
 
 // Each call uploads so many bytes from its argument, and waits.
 std::function<void(const void*)> BareUpload(std::size_t bytes);
+
+// A stream that waits for no other.
+std::shared_ptr<CUstream_st> NewStream();
+
+// Captures what `work` queues on the stream. Each call of the result launches that graph there.
+std::function<void()> Captured(const std::shared_ptr<CUstream_st>& stream, const std::function<void()>& work);
 
 // Each call launches a graph of one kernel that does nothing, and waits.
 std::function<void()> EmptyGraph();

@@ -103,16 +103,33 @@ Row TimeVerification(const Bench& bench, Model model) {
   return row;
 }
 
-Row TimePair(Bench& bench) {
+enum class Calls { kMade, kReplayed };
+
+// A graph reads the same addresses at each replay, so each pair of frames has its own, as the buffers of a
+// camera's ring would.
+Row TimePair(Bench& bench, Calls calls) {
   const support::Image& first = bench.frames.Get("1080p");
   const std::vector<Placed> a = Clip(first, bench.device);
   const std::vector<Placed> b = Clip(bench.frames.SecondView("1080p"), bench.device);
   cudasift::Extractor extractor({}, bench.device);
   cudasift::Matcher matcher(bench.device);
+  const auto queue = [&](std::size_t i) {
+    const std::vector<Features> features = extractor.ExtractAsync(std::vector{a[i].view, b[i].view});
+    return matcher.Verify(matcher.Match(features[0], features[1]), Model::kHomography);
+  };
+  std::vector<std::function<void()>> replays;
+  std::vector<cudasift::Geometry> replayed;
+  if (calls == Calls::kReplayed) {
+    const auto stream = gpu::NewStream();
+    extractor.SetStream(stream.get());
+    matcher.SetStream(stream.get());
+    for (std::size_t i = 0; i < a.size(); ++i)
+      replays.push_back(gpu::Captured(stream, [&] { replayed.push_back(queue(i)); }));
+  }
   cudasift::Geometry geometry;
   const auto verify = [&](std::size_t i) {
-    const std::vector<Features> features = extractor.ExtractAsync(std::vector{a[i].view, b[i].view});
-    geometry = matcher.Verify(matcher.Match(features[0], features[1]), Model::kHomography);
+    if (calls == Calls::kReplayed) replays[i]();
+    geometry = calls == Calls::kReplayed ? replayed[i] : queue(i);
     Require(geometry.Matrix().has_value(), "there is a model");
   };
   std::size_t turn = 0;
@@ -135,7 +152,8 @@ std::vector<Case> MatchingCases() {
       {"match/32768", [](Bench& bench) { return TimeMatching(bench, "12mp", 32768); }},
       {"homography", [](Bench& bench) { return TimeVerification(bench, Model::kHomography); }},
       {"fundamental", [](Bench& bench) { return TimeVerification(bench, Model::kFundamental); }},
-      {"pair/1080p", TimePair},
+      {"pair/1080p", [](Bench& bench) { return TimePair(bench, Calls::kMade); }},
+      {"pair/1080p-captured", [](Bench& bench) { return TimePair(bench, Calls::kReplayed); }, Runs::kOnGpu},
   };
 }
 

@@ -17,6 +17,7 @@
 
 #include "cudasift/sift.hpp"
 #include "host/interrupt.hpp"
+#include "host/table.hpp"
 
 namespace cudasift::python {
 
@@ -79,7 +80,7 @@ nb::list Returned(std::vector<R> results) {
 }
 
 template <class Worker, class Work>
-auto With(Shared<Worker>& shared, const Work& work) {
+auto Locked(Shared<Worker>& shared, const Work& work) {
   const auto call = [&] {
     const nb::gil_scoped_release unlocked;
     const NoFork whole;
@@ -96,16 +97,45 @@ auto With(Shared<Worker>& shared, const Work& work) {
   }
 }
 
+// The stream that PyTorch or CuPy is capturing in this thread, on that GPU; or null.
+Stream CapturedStream(Device device);
+
+// Such a capture takes the work, whichever stream the worker has otherwise.
+template <class Worker, class Work>
+auto With(Shared<Worker>& shared, const Work& work) {
+  Stream captured = CapturedStream(shared.worker.GetDevice());
+  return Locked(shared, [&](Worker& worker) {
+    if (captured == nullptr) return work(worker);
+    Stream usual = worker.GetStream();
+    worker.SetStream(captured);
+    const struct Restorer {
+      ~Restorer() {
+        try {
+          worker.SetStream(stream);
+        } catch (const Error&) {
+          return;  // a broken device fails its next call too
+        }
+      }
+      Worker& worker;
+      Stream stream;
+    } restorer{worker, usual};
+    return work(worker);
+  });
+}
+
 template <class Worker>
 nb::class_<Shared<Worker>> BindWorker(nb::module_& module, const char* name) {
   return nb::class_<Shared<Worker>>(module, name)
-      .def(
-          "get_stream",
-          [](Shared<Worker>& self) { return With(self, [](Worker& w) { return AddressOf(w.GetStream()); }); })
+      .def("get_stream",
+           [](Shared<Worker>& self) {
+             return Locked(self, [](Worker& w) { return AddressOf(w.GetStream()); });
+           })
       .def("set_stream", [](Shared<Worker>& self, Address stream) {
-        With(self, [&](Worker& w) { w.SetStream(ToStream(stream)); });
+        Locked(self, [&](Worker& w) { w.SetStream(ToStream(stream)); });
       });
 }
+
+inline detail::Table* TableOf(const Result& result) { return detail::Access::Peek(result); }
 
 // Each result gives the addresses of its arrays, on the host or on its GPU.
 template <class R, class Addresses>
@@ -114,6 +144,18 @@ nb::class_<R> BindResult(nb::module_& module, const char* name, Addresses addres
       .def("gpu", [](const R& self) { return self.GetDevice().Index(); })
       .def("size", &R::Size, Unlocked())
       .def("order_before", [](const R& self, Address stream) { self.OrderBefore(ToStream(stream)); })
+      .def("in_graph", [](const R& self) { return TableOf(self) && TableOf(self)->Owner().InGraph(); })
+      .def("capacity", [](const R& self) { return TableOf(self) ? TableOf(self)->Shape().capacity : 0; })
+      .def("size_address",
+           [](const R& self) {
+             return TableOf(self) ? AddressOf(&TableOf(self)->Summaries().resident->rows) : 0;
+           })
+      .def(
+          "await_readers",
+          [](const R& self) {
+            if (TableOf(self)) TableOf(self)->Owner().AwaitReaders();
+          },
+          Unlocked())
       .def("addresses", addresses, Unlocked());
 }
 

@@ -6,6 +6,8 @@ using namespace cudasift::python;
 
 namespace {
 
+nb::handle captured_stream;  // _frameworks.captured_stream
+
 struct Borrowed {
   Array array;
 };
@@ -72,6 +74,7 @@ void BindDevices(nb::module_& module) {
         const DeviceInfo info = QueryDevice(self);
         return std::tuple(info.name, info.memory_bytes, info.compute_major, info.compute_minor);
       });
+  module.def("follow_captures", [](nb::handle function) { captured_stream = function.inc_ref(); });
   module.def("gpu_count", GpuCount);
   module.def("why_no_gpu", WhyNoGpu);
   module.def("version", Version);
@@ -188,6 +191,10 @@ void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 }  // namespace
+
+Stream cudasift::python::CapturedStream(Device device) {
+  return device.IsGpu() ? ToStream(nb::cast<Address>(captured_stream(device.Index()))) : nullptr;
+}
 
 NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // daemon threads keep their extractors to the end

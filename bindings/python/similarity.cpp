@@ -32,7 +32,7 @@ void BindSimilarity(nb::module_& module) {
       .def(nb::init<Device>())
       .def("add",
            [](Self& self, const Features& features) {
-             return With(self, [&](SimilarityIndex& index) { return index.Add(features); });
+             return Locked(self, [&](SimilarityIndex& index) { return index.Add(features); });
            })
       .def(
           "most_similar",
@@ -40,7 +40,7 @@ void BindSimilarity(nb::module_& module) {
             const auto work = [&](SimilarityIndex& index) {
               return index.MostSimilar(count, first, Reporter(progress));
             };
-            return Padded(With(self, work), count);
+            return Padded(Locked(self, work), count);
           },
           nb::arg(), nb::arg(), nb::arg().none())
       .def(
@@ -49,7 +49,7 @@ void BindSimilarity(nb::module_& module) {
             const auto work = [&](SimilarityIndex& index) {
               return index.Query(images, count, Reporter(progress));
             };
-            return Padded(With(self, work), count);
+            return Padded(Locked(self, work), count);
           },
           nb::arg(), nb::arg(), nb::arg().none());
 }

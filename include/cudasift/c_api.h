@@ -15,7 +15,12 @@
  * borrowed for the call, unless its comment says more.
  *
  * Threads. One thread uses an extractor or a matcher at a time. Features, matches and geometries never
- * change, and any number of threads may read one. Functions without a handle are safe in any thread. */
+ * change, and any number of threads may read one. Functions without a handle are safe in any thread.
+ *
+ * CUDA graphs. The stream of an extractor or a matcher may be captured, as extractor.hpp and matcher.hpp say
+ * at SetStream. Each replay then writes those calls' results again. Call _on_host after each. _on_gpu takes
+ * the captured stream during the capture, and any stream after the first replay; its pointers stay the same.
+ */
 #ifndef CUDASIFT_C_API_H
 #define CUDASIFT_C_API_H
 

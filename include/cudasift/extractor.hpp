@@ -52,6 +52,16 @@ class CUDASIFT_API Extractor {
 
   // Queues later work on the caller's stream of the same GPU, after what is queued so far. The stream must
   // live until the last call, SetStream included; the destructor leaves it alone. The CPU ignores it.
+  //
+  // That stream may be captured into a CUDA graph, in any mode. Extract and ExtractAsync then add their work
+  // to the graph, for pixels in GPU or pinned memory, which each replay reads again at the same address. Such
+  // a call gets scratch memory of its own. The graph keeps that, the call's results and the results that it
+  // reads, so the extractor may be used or dropped at will. Each replay writes the results again: a read on
+  // the host waits for the replay that was launched last, and its pointers show that replay until the next.
+  // Before the first replay, a result serves only captured work and gives its device pointers; anything else
+  // throws. What cannot be captured throws kInvalidArgument and leaves the capture valid: pageable pixels,
+  // Describe and Profile. The memory of a destroyed graph is freed by the next call of any extractor or
+  // matcher.
   void SetStream(Stream stream);
   [[nodiscard]] Stream GetStream() const;
 

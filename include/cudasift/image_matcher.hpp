@@ -116,7 +116,7 @@ class CUDASIFT_API ImageMatcher {
   PointMatches Align(const ImageView& a, const ImageView& b, const Keypoint* in_a, const Keypoint* in_b,
                      int count);
 
-  // As Extractor::SetStream.
+  // As Extractor::SetStream, but a CUDA graph cannot capture its calls.
   void SetStream(Stream stream);
   [[nodiscard]] Stream GetStream() const;
 

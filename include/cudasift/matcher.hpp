@@ -85,6 +85,9 @@ class CUDASIFT_API Matcher {
                                          const RansacOptions& options = {});
 
   // As Extractor::SetStream. Sharing an extractor's stream saves a few microseconds a call.
+  // A CUDA graph can capture all but MatchKnn, predicted positions, FindAbsolutePose, and points that are
+  // doubles or in pageable memory. Options, guides and cameras keep the values that they had during the
+  // capture.
   void SetStream(Stream stream);
   [[nodiscard]] Stream GetStream() const;
 

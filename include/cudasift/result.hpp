@@ -14,10 +14,10 @@ class Table;
 struct Access;
 }  // namespace detail
 
-// A shared handle to values that never change. Copies are cheap, any thread may read one, and it may outlive
-// what made it. The GPU may still be computing the values: whatever reads them on the host waits first, and
-// the library's own calls queue behind them without a wait. Pointers are valid while a handle to the result
-// lives. When the last one goes, the memory returns to its maker for the next call.
+// A shared handle to values that only a replay changes (see Extractor::SetStream). Copies are cheap, any
+// thread may read one, and it may outlive what made it. The GPU may still be computing the values: whatever
+// reads them on the host waits first, and the library's own calls queue behind them without a wait. Pointers
+// are valid while a handle lives. When the last one goes, the memory returns to its maker for the next call.
 class CUDASIFT_API Result {
  public:
   // Empty, and on the CPU.

@@ -21,8 +21,10 @@ Matches Matcher::MatchByConsensus(const Features& a, const Features& b, const Co
   const std::shared_ptr<detail::Table> second = state_->Local(b);
   const math::FeatureArrays in_a = detail::FeatureArraysOf(*first, first->MaxRows());
   const math::FeatureArrays in_b = detail::FeatureArraysOf(*second, second->MaxRows());
-  if (!state_->consensus) state_->consensus = std::make_shared<detail::Consensus>(state_->device);
-  auto& [runner, correspondences, pool] = *state_->consensus;
+  std::shared_ptr<detail::Consensus> of_graph;  // a replay may run beside the matcher's later calls
+  auto& consensus = gpu::IsCaptured(state_->device, GetStream()) ? of_graph : state_->consensus;
+  if (!consensus) consensus = std::make_shared<detail::Consensus>(state_->device);
+  auto& [runner, correspondences, pool] = *consensus;
   auto table = pool.Acquire(detail::MatchShape(in_a.capacity));
   table->inputs = {first, second};
   runner->SetStream(GetStream());

@@ -111,6 +111,7 @@ struct ImageMatcher::State {
   // Returns once `work` has ended on the device too, even if it throws: the caller's pixels are then free.
   template <class Work>
   auto Finish(const Work& work) {
+    gpu::RefuseCapture(device, runner->GetStream(), "image matching, which waits to choose its next step");
     struct Ending {
       ~Ending() {
         state.runner->Drain();

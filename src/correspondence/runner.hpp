@@ -12,6 +12,7 @@
 namespace cudasift::detail {
 
 // Memory on the device that only grows. Growing loses the contents, once the work that is queued has ended.
+// A CUDA graph keeps the memory that was reserved during its capture.
 class Scratch {
  public:
   virtual ~Scratch() = default;

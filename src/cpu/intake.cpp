@@ -16,13 +16,6 @@ namespace {
 constexpr int kRowsATask = 32;
 constexpr int kFillItemsATask = 1 << 15;
 
-template <class Carve>
-void CarveFrom(FloatBuffer& buffer, const Carve& carve) {
-  CarveArena(
-      [&](std::size_t bytes) { return reinterpret_cast<std::byte*>(buffer.Reserve(bytes / sizeof(float))); },
-      carve);
-}
-
 // Returns whether a pixel of the row is missing.
 template <class Sample>
 CUDASIFT_VECTORISED bool ConvertDeepRow(const math::Source& image, const math::Tone& tone, int y,

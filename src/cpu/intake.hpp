@@ -20,8 +20,8 @@ class Intake final : public detail::Intake {
   math::Source Resize(const math::Source& image, int width, int height);
 
   int threads_;
-  FloatBuffer converted_;
-  FloatBuffer resized_;
+  Buffer<std::byte> converted_;
+  Buffer<std::byte> resized_;
   math::Holes holes_{};
 };
 

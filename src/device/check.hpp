@@ -9,20 +9,14 @@
 
 namespace cudasift::device {
 
-inline Error CaptureError() {
-  return {ErrorCode::kInvalidArgument,
-          "cudasift's calls cannot be captured into a CUDA graph: each makes a new result, whose memory is "
-          "reused once "
-          "it is dropped, so a replay would overwrite another. Call it outside the capture; extraction is "
-          "one graph "
-          "launch already"};
-}
-
 inline void Check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would report it again
-  if (status == cudaErrorStreamCaptureUnsupported || status == cudaErrorStreamCaptureImplicit)
-    throw CaptureError();
+  if (status == cudaErrorStreamCaptureImplicit) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "a CUDA graph cannot capture this call: it works on the legacy default stream, which waits "
+                "for the captured one");
+  }
   ErrorCode code = ErrorCode::kCuda;
   if (status == cudaErrorMemoryAllocation) code = ErrorCode::kOutOfMemory;
   if (status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver ||

@@ -11,7 +11,7 @@
 namespace cudasift::device {
 namespace {
 
-__global__ void Nothing() {}
+__global__ void WriteOne(int* flag) { *flag = 1; }
 
 int Attribute(cudaDeviceAttr attribute) {
   int index = 0;
@@ -93,9 +93,11 @@ void Kernel::Replace(cudaGraphExec_t graph, cudaGraphNode_t node) const {
   Check(cudaGraphExecKernelNodeSetParams(graph, node, &parameters), name_);
 }
 
+Kernel SetFlag(int* flag) { return {"set flag", WriteOne, 1, 1, flag}; }
+
 Hardware QueryHardware() {
   cudaFuncAttributes code{};
-  CUDASIFT_CHECK(cudaFuncGetAttributes(&code, Nothing));
+  CUDASIFT_CHECK(cudaFuncGetAttributes(&code, WriteOne));
   int shared_bytes = Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
   const bool as_sm_86 = std::getenv("CUDASIFT_SMALL_TILES") != nullptr;
   if (as_sm_86) shared_bytes = std::min(shared_bytes, 100 * 1024);

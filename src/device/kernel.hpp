@@ -57,6 +57,9 @@ class Kernel {
 // Puts one node behind another. `early` is as for Launch, and needs Hardware::connects_early.
 void Connect(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to, bool early);
 
+// Writes 1.
+Kernel SetFlag(int* flag);
+
 // What the shapes of the launches follow. CUDASIFT_SMALL_TILES makes it no more than sm_86 has.
 struct Hardware {
   int multiprocessors;

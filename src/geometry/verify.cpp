@@ -263,6 +263,7 @@ Geometry Matcher::FindAbsolutePose(const float* xy, const double* xyz, int count
 std::vector<Geometry> Matcher::FindAbsolutePose(const std::vector<SceneMatches>& images,
                                                 const RansacOptions& options) {
   RequireBatch(images.size());
+  gpu::RefuseCapture(state_->device, GetStream(), "an absolute pose, whose points come from the host");
   return Verification(*state_, Model::kAbsolutePose, options).Add(images).Run();
 }
 

@@ -75,6 +75,10 @@ DeviceInfo Query(int index);
 std::size_t FreeBytes(int index);
 Stream ThreadStream();  // the calling thread's default stream, which waits for no other but the legacy one
 
+// Whether the stream's work goes into a CUDA graph; never for the CPU. The second throws if it does.
+bool IsCaptured(Device device, Stream stream);
+void RefuseCapture(Device device, Stream stream, const char* what);
+
 std::unique_ptr<detail::Table> MakeTable(Device device, const detail::TableShape& shape);
 std::vector<std::shared_ptr<detail::Table>> MakeSlices(detail::TablePool& pool, Device device,
                                                        const std::vector<detail::TableShape>& shapes);

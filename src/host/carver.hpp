@@ -35,4 +35,14 @@ void CarveArena(const Reserve& reserve, const Carve& carve) {
   carve(places);
 }
 
+// The same in a buffer of bytes that only grows.
+template <class Buffer, class Carve>
+void CarveFrom(Buffer& buffer, const Carve& carve) {
+  const auto reserve = [&](std::size_t bytes) {
+    buffer.Reserve(bytes);
+    return buffer.Data();
+  };
+  CarveArena(reserve, carve);
+}
+
 }  // namespace cudasift

@@ -92,7 +92,8 @@ std::vector<Matches> Matcher::Match(const std::vector<std::pair<Features, Featur
       shapes.push_back(detail::MatchShape(rows.back()));
       shapes.back().capacity = std::max(rows.back(), 1);  // the batch is rounded up as a whole
     }
-    const bool pack = !state_->device.IsGpu() || state_->pool.LentBytes() > kMaxUnpackedBytes;
+    const bool pack = !state_->device.IsGpu() || (state_->pool.LentBytes() > kMaxUnpackedBytes &&
+                                                  !gpu::IsCaptured(state_->device, GetStream()));
     std::vector<std::shared_ptr<Table>> tables = state_->pool.AcquireBatch(shapes);
     std::vector<detail::MatchJob> jobs;
     jobs.reserve(tables.size());
@@ -119,7 +120,10 @@ Matches Matcher::MatchNear(const Features& a, const Features& b, const SearchWin
                            const MatchOptions& options) {
   const math::MatchRule rule = GuidedRule(options);
   const math::SearchRegion region = detail::Checked(window);
-  if (region.predicted_xy != nullptr) a.Wait();  // for the number of predictions
+  if (region.predicted_xy != nullptr) {
+    gpu::RefuseCapture(state_->device, GetStream(), "predicted positions, which wait for their number");
+    a.Wait();
+  }
   detail::MatchJob job = state_->NewMatches(a, b);
   job.out->window = WindowOf(region);
   state_->backend->MatchGuided(job, rule, region);
@@ -129,6 +133,7 @@ Matches Matcher::MatchNear(const Features& a, const Features& b, const SearchWin
 Matches Matcher::MatchKnn(const Features& a, const Features& b, int k) {
   detail::RequireRange("k", k, 1, INT32_MAX);
   detail::RequireCount("k", k, kMaxNeighbours);
+  gpu::RefuseCapture(state_->device, GetStream(), "the k nearest, which wait for the numbers of features");
   k = std::min(k, b.Size());
   detail::RequireCount("the number of features times k", std::ptrdiff_t{a.Size()} * k, kMaxFeatures);
   if (k == 0) return Match(a, b);

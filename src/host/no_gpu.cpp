@@ -18,6 +18,8 @@ std::string WhyUnusable(int /*index*/) { return kReason; }
 DeviceInfo Query(int /*index*/) { Refuse(); }
 std::size_t FreeBytes(int /*index*/) { Refuse(); }
 Stream ThreadStream() { return nullptr; }
+bool IsCaptured(Device /*device*/, Stream /*stream*/) { return false; }
+void RefuseCapture(Device /*device*/, Stream /*stream*/, const char* /*what*/) {}
 void FetchRows(Device /*device*/, Stream /*stream*/, const void* /*first*/, std::size_t /*stride*/,
                std::size_t /*row_bytes*/, std::size_t /*rows*/, void* /*to*/) {
   Refuse();

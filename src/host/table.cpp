@@ -101,7 +101,7 @@ std::size_t TablePool::LentBytes() const {
 
 void TablePool::Release(const std::weak_ptr<FreeList>& pool, std::unique_ptr<Table> table) noexcept {
   try {
-    static_cast<void>(table->GetSummary());  // the GPU may still be writing it, or reading its inputs
+    table->Settle();
     table->inputs = {};
     table->window = {};
     const auto free_list = pool.lock();

@@ -26,8 +26,9 @@ struct TableShape {
   unsigned seldom_read = 0;
 };
 
-// Written once, by its maker; after that any thread may call the const functions.
-class Table {
+// Written once, by its maker, or at each replay of the graph that captured the maker's call. In between, any
+// thread may call the const functions.
+class Table : public std::enable_shared_from_this<Table> {
  public:
   Table(Device device, const TableShape& shape);
   Table(const Table&) = delete;
@@ -58,11 +59,21 @@ class Table {
   [[nodiscard]] virtual int MaxRows() const = 0;
   virtual void OrderBefore(Stream stream) const = 0;
 
-  // Copies rows in, and returns when they are there. A null source leaves its column as it is.
+  // Copies rows in, and returns when they are there. A null source leaves its column as it is. A graph that
+  // captures this copies them at each replay.
   virtual void Fill(int rows, const ColumnSources& sources, Stream stream) = 0;
 
   // The table that owns the memory: this one, unless it is a slice of a batch.
   virtual Table& Owner() { return *this; }
+
+  // Of an owner: whether a CUDA graph writes it.
+  [[nodiscard]] virtual bool InGraph() const { return false; }
+
+  // Of an owner: waits for the work on every stream, for readers whose streams are not known.
+  virtual void AwaitReaders() const {}
+
+  // When its last handle has gone: waits until the device neither writes it nor reads its inputs.
+  virtual void Settle() {}
 
   // The tables that this one was computed from. Holding them keeps them from reuse while a GPU reads them.
   std::array<std::shared_ptr<Table>, 2> inputs;
@@ -123,6 +134,8 @@ struct Access {
   }
   // Never null: an empty result has a table without rows or columns.
   static const std::shared_ptr<Table>& TableOf(const Result& result);
+  // For the Python module, which cannot link to that. Null for an empty result.
+  static Table* Peek(const Result& result) { return result.table_.get(); }
 };
 
 }  // namespace cudasift::detail

@@ -1,6 +1,8 @@
 // Frames in flight, and the caller's own streams.
+#include <algorithm>
 #include <catch2/catch.hpp>
 #include <deque>
+#include <future>
 
 #include "gpu/memory.hpp"
 #include "support/features.hpp"
@@ -46,33 +48,26 @@ TEST_CASE("An upload waits for the caller's work on the extractor's stream", "[g
   CHECK(SameBytes(features, Extract(image.View())));
 }
 
-TEST_CASE("A call under stream capture is refused with the reason, and the objects still work",
-          "[gpu][oom]") {
-  const bool warm = GENERATE(false, true);
-  const Image image = Texture(200, 150);
-  const Features features = Extract(image.View());
-  cudaStream_t stream = nullptr;
-  REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
-  {
+TEST_CASE("Large pageable images arrive whole, from several threads at once", "[gpu]") {
+  const int width = GENERATE(2600, 2301);                    // packed rows, and rows with gaps
+  const Image image = Tiled(Texture(650, 500), 2600, 3500);  // more than is staged at once
+  const auto resident = CopyTo(Place::kDevice, image.pixels);
+  const auto view = [&](const std::uint8_t* pixels, int top) {
+    return ImageView{pixels + top * 2600, width, 3500 - top, 2600};
+  };
+  const auto works = [&](int top) {
     Extractor extractor({}, TestDevice());
-    Matcher matcher(TestDevice());
-    extractor.SetStream(stream);
-    matcher.SetStream(stream);
-    const auto work = [&] { return matcher.Match(extractor.Extract(image.View()), features).Size(); };
-    if (warm) work();
-    REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
-    CHECK(Fails(ErrorCode::kInvalidArgument, "cannot be captured",
-                [&] { extractor.ExtractAsync(image.View()); }));
-    CHECK(
-        Fails(ErrorCode::kInvalidArgument, "cannot be captured", [&] { matcher.Match(features, features); }));
-    cudaGraph_t graph = nullptr;
-    const cudaError_t ended = cudaStreamEndCapture(stream, &graph);
-    if (warm) CHECK(ended == cudaSuccess);
-    if (graph != nullptr) cudaGraphDestroy(graph);
-    cudaGetLastError();
-    CHECK(work() > 100);
-  }
-  cudaStreamDestroy(stream);
+    const Features expected = extractor.Extract(view(resident.get(), top));
+    std::vector<Features> found;
+    for (int i = 0; i < 4; ++i) {
+      extractor.ExtractAsync(view(image.pixels.data(), 77));
+      found.push_back(extractor.ExtractAsync(view(image.pixels.data(), top)));
+    }
+    return std::all_of(found.begin(), found.end(), [&](const auto& one) { return SameBytes(one, expected); });
+  };
+  std::vector<std::future<bool>> threads;
+  for (const int top : {0, 1234, 3000}) threads.push_back(std::async(std::launch::async, works, top));
+  for (auto& thread : threads) CHECK(thread.get());
 }
 
 TEST_CASE("The caller's stream may be destroyed before the objects that worked on it", "[gpu][quick]") {

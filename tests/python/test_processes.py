@@ -30,6 +30,21 @@ def in_a_child(work):
     return os.waitpid(child, 0)[1] == 0
 
 
+def test_a_child_ends_and_its_parent_goes_on_after_threads_helped_with_an_upload(gpu):
+    program = """
+import os, signal, sys, numpy, cudasift
+image = numpy.random.default_rng(1).integers(0, 256, (1500, 2000), numpy.uint8)
+extractor = cudasift.Extractor()
+expected = extractor.extract(image).xy
+if (child := os.fork()) == 0:
+    signal.alarm(60)
+    sys.exit(len(cudasift.extract(image[:100]).xy) == 0)
+assert os.waitpid(child, 0)[1] == 0
+assert len(expected) > 0 and numpy.array_equal(extractor.extract(image).xy, expected)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("kind", ["sift", "extractor", "matcher", "index"])
 def test_a_child_can_use_what_other_threads_were_inside(kind):

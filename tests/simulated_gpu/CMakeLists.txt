@@ -1,6 +1,6 @@
 # The host's side of the GPU back end, linked to a simulation in place of CUDA. It needs only CUDA's headers.
 
-set(host device system table validate gpu/query gpu/resources gpu/signature_store gpu/slices gpu/table)
+set(host device system table validate gpu/capture gpu/query gpu/resources gpu/signature_store gpu/slices gpu/table)
 list(TRANSFORM host REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/host/\\0.cpp")
 add_executable(simulated_gpu_test simulated_gpu_test.cpp simulation.cpp ${host}
   ${PROJECT_SOURCE_DIR}/tools/collection/devices.cpp)

@@ -114,3 +114,33 @@ TEST_CASE("A packed batch has its rows on both sides, in memory that follows the
     }
   }
 }
+
+TEST_CASE("A captured table belongs to its graph, and the host reads each replay") {
+  const bool sliced = GENERATE(false, true);
+  machine = {{{}}};
+  detail::TablePool pool(Device::Gpu());
+  const detail::TableShape shape = detail::MatchShape(10);
+  auto table = sliced ? pool.AcquireBatch({shape, shape})[1] : pool.Acquire(shape);
+  machine.capture = sliced ? 1 : 2;
+  gpu::GpuTable::Of(*table).MarkQueued(nullptr);
+  CHECK_THROWS_WITH(table->GetSummary(), Contains("has not run yet"));
+  machine.capture = 0;
+  CHECK_THROWS_WITH(table->OrderBefore(nullptr), Contains("has not run yet"));
+
+  for (int rows = 3; rows > 0; --rows) {  // as a replay would
+    std::fill_n(table->Resident<Match>(detail::kPairs), rows, Match{rows, 7});
+    table->Summaries().host->rows = rows;
+    *machine.replayed = 1;
+    CHECK(table->Host<Match>(detail::kPairs)[0].a == rows);
+    CHECK(table->MaxRows() == shape.capacity);
+  }
+
+  table.reset();
+  gpu::FreeWhatGraphsKept();
+  CHECK(pool.LentBytes() > 0);
+  machine.graph.clear();
+  gpu::FreeWhatGraphsKept();
+  CHECK(pool.LentBytes() == 0);
+  CHECK_FALSE(pool.Acquire(shape)->InGraph());
+  CHECK(machine.device_synchronisations == 0);
+}

@@ -110,11 +110,48 @@ cudaError_t cudaEventSynchronize(cudaEvent_t) { return Drain(); }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, unsigned) { return cudaSuccess; }
 cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamGetId(cudaStream_t, unsigned long long*) { return cudaSuccess; }
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*) { return cudaSuccess; }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSuccess; }
 cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes*, const void*) { return cudaSuccess; }
+
+// A graph is only the objects that it keeps, and the flag that a replay sets.
+#if CUDART_VERSION >= 13000
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t*, const cudaGraphEdgeData*,
+                                                size_t, unsigned) {
+  return cudaErrorNotSupported;
+}
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, cudaStreamCaptureStatus* status, unsigned long long* id,
+                                     cudaGraph_t*, const cudaGraphNode_t** nodes, const cudaGraphEdgeData**,
+                                     size_t* count) {
+#else
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t*, size_t, unsigned) {
+  return cudaErrorNotSupported;
+}
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, cudaStreamCaptureStatus* status, unsigned long long* id,
+                                     cudaGraph_t*, const cudaGraphNode_t** nodes, size_t* count) {
+#endif
+  static CUgraphNode_st* const last = nullptr;
+  if (id != nullptr) *id = machine.capture;
+  if (nodes != nullptr) *nodes = &last;
+  if (count != nullptr) *count = 1;
+  return Give(status, machine.capture == 0 ? cudaStreamCaptureStatusNone : cudaStreamCaptureStatusActive);
+}
+cudaError_t cudaUserObjectCreate(cudaUserObject_t*, void* object, cudaHostFn_t destroy, unsigned, unsigned) {
+  machine.graph.emplace_back(object, destroy);
+  return cudaSuccess;
+}
+cudaError_t cudaUserObjectRelease(cudaUserObject_t, unsigned) { return cudaErrorNotSupported; }
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t, cudaUserObject_t, unsigned, unsigned) {
+  return cudaSuccess;
+}
+cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t*, cudaGraph_t, const cudaGraphNode_t*, size_t,
+                                        cudaEvent_t) {
+  return cudaSuccess;
+}
+
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t*, const cudaResourceDesc*, const cudaTextureDesc*,
                                     const cudaResourceViewDesc*) {
   return cudaErrorNotSupported;
@@ -126,7 +163,14 @@ namespace cudasift::device {
 
 void Kernel::Launch(cudaStream_t /*stream*/, bool /*early*/) const {}
 void Kernel::AllowSharedMemory() const {}
+cudaGraphNode_t Kernel::AddTo(cudaGraph_t /*graph*/, bool /*urgent*/) const { return nullptr; }
+void Connect(cudaGraph_t /*graph*/, cudaGraphNode_t /*from*/, cudaGraphNode_t /*to*/, bool /*early*/) {}
 Hardware QueryHardware() { return {}; }
+
+Kernel SetFlag(int* flag) {
+  machine.replayed = flag;
+  return {"", NoKernel, 1, 1, 0};
+}
 
 Kernel MeasureNorms(const math::FeatureArrays& /*features*/) { return {"", NoKernel, 1, 1, 0}; }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,7 +26,10 @@ struct Machine {
   int device_synchronisations = 0;
   std::size_t device_bytes = 0;  // allocated so far
   std::size_t pinned_bytes = 0;
-  const std::uint8_t* voters = nullptr;  // the descriptors that the last CountVotes was given
+  const std::uint8_t* voters = nullptr;           // the descriptors that the last CountVotes was given
+  unsigned long long capture = 0;                 // the id of the one that all streams are in; 0 for none
+  std::vector<std::shared_ptr<void>> graph = {};  // its user objects
+  int* replayed = nullptr;                        // the flag that a replay sets
 };
 
 extern Machine machine;

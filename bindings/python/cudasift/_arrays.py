@@ -2,17 +2,18 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _core
-from ._cached import cached_property
-from ._frameworks import Loan
+from ._frameworks import Loan, captured_stream
 
 # numpy's, or that of the library whose image went in.
 Array = Any
 FromDlpack = Callable[[Any], Array]
+
+_Result = TypeVar("_Result", bound="Result")
 
 DEFAULT_STREAM = 1  # DLPack's number for CUDA's legacy default stream
 _UNORDERED = -1
@@ -25,6 +26,12 @@ def is_tensor(array: Array) -> bool:
     return type(array).__module__ == "torch"
 
 
+def _refuse_capture(gpu: int, stream: int = 0) -> None:
+    """Unless that stream is the captured one. The array's own library would break the capture."""
+    if captured_stream(gpu) not in (0, stream):
+        raise ValueError("a CUDA graph cannot capture this call, which waits for an array's values")
+
+
 def _export(array: Array, gpu: int, stream: int) -> object:
     """A DLPack capsule. PyTorch's __dlpack__ takes half as long as an extraction, mostly to order two
     streams, so it is passed by where they are the same."""
@@ -32,6 +39,7 @@ def _export(array: Array, gpu: int, stream: int) -> object:
         torch = sys.modules["torch"]
         if (torch._C._cuda_getCurrentRawStream(gpu) or DEFAULT_STREAM) == stream:
             return torch.utils.dlpack.to_dlpack(array)
+    _refuse_capture(gpu, stream)
     return array.__dlpack__(stream=stream)
 
 
@@ -58,8 +66,9 @@ def library_of(array: Array) -> FromDlpack | None:
 
 
 def on_host(array: Array) -> Array:
-    if gpu_of(array) < 0:
+    if (gpu := gpu_of(array)) < 0:
         return np.asarray(array.detach() if hasattr(array, "detach") else array)
+    _refuse_capture(gpu)
     if hasattr(array, "detach"):  # PyTorch and CuPy refuse to be copied by numpy
         return array.detach().cpu().numpy()
     if hasattr(array, "get"):
@@ -149,17 +158,26 @@ class GpuArray:
 
 
 class Result:
-    """Values that never change. A GPU may still be computing them; whatever reads them waits first."""
+    """Values that never change. A GPU may still be computing them; whatever reads them waits first.
+
+    The exception is the result of a call inside torch.cuda.graph, or inside another capture of the worker's
+    stream. Each replay writes that one again, and whatever reads it gets the values of the replay that was
+    launched last. Before the first, it can only be passed to other captured calls, or be `padded`."""
+
+    _in_graph = False
+    _is_padded = False
 
     def __init__(self, core: "_core.Result", library: FromDlpack | None) -> None:
         self._result = core
         self._library = library if core.gpu() >= 0 else None
+        self._in_graph = core.in_graph()
 
     def __len__(self) -> int:
         return self._result.size()
 
     def __repr__(self) -> str:
-        return f"<cudasift.{type(self).__name__} of {len(self)} on device {self.device}>"
+        size = "a CUDA graph" if self._in_graph else len(self)
+        return f"<cudasift.{type(self).__name__} of {size} on device {self.device}>"
 
     @property
     def device(self) -> int | str:
@@ -170,9 +188,22 @@ class Result:
         """Returns once the values are computed."""
         self._result.size()
 
-    @cached_property
+    def padded(self: _Result) -> tuple[_Result, Array]:
+        """For work on the GPU that cannot wait for len(), as in a CUDA graph: the same result, whose arrays
+        have every row that there is room for; and an array of one int32, the number of rows that are valid.
+        The others may hold anything."""
+        if self._library is None:
+            raise ValueError("only a result whose arrays are on a GPU, as PyTorch's or CuPy's, can be padded")
+        count = self._library(GpuArray(self._loan, self._result.size_address(), [1], [1], "int32"))
+        twin = object.__new__(type(self))
+        vars(twin).update({name: value for name, value in vars(self).items() if name.startswith("_")})
+        twin._is_padded = True
+        return twin, count
+
+    @property
     def _loan(self) -> Loan:
-        return Loan(self._result)
+        loan: Loan = vars(self).get("_lent") or vars(self).setdefault("_lent", Loan(self._result))
+        return loan
 
     def _array(
         self,
@@ -186,9 +217,9 @@ class Result:
     ) -> Array:
         """Rows of `shape` that lie `pitch` values apart, from value `first` on. On the host they are a
         copy."""
-        sizes = [len(self), *shape]
-        strides = [pitch, *[*shape[1:], 1][: len(shape)]]
         library = None if host else self._library
+        sizes = [self._result.capacity() if self._is_padded and library else len(self), *shape]
+        strides = [pitch, *[*shape[1:], 1][: len(shape)]]
         if library is None and sizes[0] == 0:
             return np.empty(sizes, dtype)
         address = self._result.addresses(library is not None)[which] + first * np.dtype(dtype).itemsize

@@ -86,13 +86,20 @@ def _address_of(stream: Any) -> int:
 
 
 class Worker:
-    """What Extractor and Matcher share. Calls release the GIL, and those of several threads take turns."""
+    """What Extractor and Matcher share. Calls release the GIL, and those of several threads take turns.
+
+    While PyTorch or CuPy captures this thread's current stream into a graph, the calls go into that graph."""
 
     def __init__(self, core: "_core.Worker", device: _core.Device) -> None:
         self._worker = core
         self._gpu = device.index
-        self._input_stream = _arrays.DEFAULT_STREAM  # its own stream waits for that
+        self._stream = _arrays.DEFAULT_STREAM  # its own stream waits for that
         self._given_stream: object = None
+
+    @property
+    def _input_stream(self) -> int:
+        """The stream that must wait for the arrays of a call."""
+        return (self._gpu >= 0 and _frameworks.captured_stream(self._gpu)) or self._stream
 
     @property
     def device(self) -> int | str:
@@ -110,6 +117,6 @@ class Worker:
     def stream(self, stream: Any) -> None:
         address = _address_of(stream)
         self._worker.set_stream(address)  # which still needs the stream before
-        if address != self._input_stream or not isinstance(stream, int):  # its own address does not let it go
+        if address != self._stream or not isinstance(stream, int):  # its own address does not let it go
             self._given_stream = stream
-        self._input_stream = address or _arrays.DEFAULT_STREAM
+        self._stream = address or _arrays.DEFAULT_STREAM

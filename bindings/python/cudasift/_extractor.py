@@ -55,7 +55,7 @@ class Extractor(_devices.Worker):
             self._core.extract([image.view for image in images], bool(wait)), images, strict=True
         ):
             results.append(wrap(core, image.library))
-            if not wait:
+            if not wait and not results[-1]._in_graph:
                 weakref.finalize(results[-1], _finish, core, image)  # the pixels must outlive the work
         return results
 

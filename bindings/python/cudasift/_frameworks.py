@@ -1,5 +1,6 @@
 """The CUDA state that PyTorch or CuPy keeps, if the program uses either. Neither is imported here."""
 
+import contextlib
 import sys
 from collections import deque
 from typing import Any
@@ -25,13 +26,23 @@ def current_gpu() -> int:
     return 0
 
 
-def _synchronize(gpu: int) -> None:
-    """Waits for every stream of the GPU. Other libraries, such as JAX, keep an array until their work on it
-    is done."""
-    if cuda := _torch_cuda():
-        cuda.synchronize(gpu)
-    elif cupy := sys.modules.get("cupy"):
-        cupy.cuda.Device(gpu).synchronize()
+def captured_stream(gpu: int) -> int:
+    """The address of this thread's current stream on that GPU, while it is captured into a graph; else 0."""
+    if (
+        (cuda := _torch_cuda())
+        and (address := sys.modules["torch"]._C._cuda_getCurrentRawStream(gpu))
+        and cuda.current_device() == gpu
+        and cuda.is_current_stream_capturing()
+    ):
+        return int(address)
+    if cupy := sys.modules.get("cupy"):
+        stream = cupy.cuda.get_current_stream(gpu)
+        if stream.ptr and stream.is_capturing():
+            return int(stream.ptr)
+    return 0
+
+
+_core.follow_captures(captured_stream)
 
 
 class Loan:
@@ -39,7 +50,7 @@ class Loan:
     that were queued on those arrays have run.
 
     DLPack does not tell on which streams they were queued, and Tensor.record_stream ignores memory that is
-    not PyTorch's. So returned results are held back, and a few share one device synchronisation."""
+    not PyTorch's. So returned results are held back, and a few share one wait for all streams."""
 
     __slots__ = ("result",)
 
@@ -50,12 +61,13 @@ class Loan:
         if sys.is_finalizing():
             return
         _returned.append(self.result)
-        if len(_returned) < _MOST_RETURNED and self.result.size() < _MOST_RETURNED_ROWS:
+        if len(_returned) < _MOST_RETURNED and self.result.capacity() < _MOST_RETURNED_ROWS:
             return
         taken = []  # one by one, since another thread or the garbage collector may come in between
         try:
             while True:
                 taken.append(_returned.popleft())
         except IndexError:
-            for gpu in {result.gpu() for result in taken}:
-                _synchronize(gpu)
+            for result in {result.gpu(): result for result in taken}.values():
+                with contextlib.suppress(RuntimeError):  # as in a forked child, where nothing runs
+                    result.await_readers()

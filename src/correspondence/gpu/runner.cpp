@@ -12,27 +12,32 @@ namespace {
 
 class DeviceScratch final : public detail::Scratch {
  public:
-  explicit DeviceScratch(int index) : index_(index) {}
+  DeviceScratch(int index, const cudaStream_t& stream) : index_(index), stream_(stream) {}
 
   // Sizes vary from pair to pair, so it grows in steps.
   std::byte* Reserve(std::size_t bytes) override {
-    if (bytes > buffer_.Bytes()) {
-      const OnDevice here(index_);
-      buffer_.Reserve(math::RoundUp<std::size_t>(bytes + bytes / 8, 1 << 20));
+    const OnDevice here(index_);
+    if (bytes > buffer_->Bytes()) {
+      buffer_ = std::make_shared<Buffer>();
+      buffer_->Reserve(math::RoundUp<std::size_t>(bytes + bytes / 8, 1 << 20));
     }
-    return buffer_.Data();
+    Capture(stream_).Keep(buffer_);
+    return buffer_->Data();
   }
 
  private:
   int index_;
-  Buffer buffer_;
+  const cudaStream_t& stream_;  // the runner's
+  std::shared_ptr<Buffer> buffer_ = std::make_shared<Buffer>();
 };
 
 class GpuRunner final : public detail::StepRunner {
  public:
-  explicit GpuRunner(int index) : index_(index), hardware_(device::QueryHardware()), parts_(index) {}
+  explicit GpuRunner(int index) : index_(index), hardware_(device::QueryHardware()), parts_(index, stream_) {}
 
-  std::unique_ptr<detail::Scratch> NewScratch() override { return std::make_unique<DeviceScratch>(index_); }
+  std::unique_ptr<detail::Scratch> NewScratch() override {
+    return std::make_unique<DeviceScratch>(index_, stream_);
+  }
 
   void Run(const steps::Step& step, int items) override {
     if (items == 0) return;
@@ -67,7 +72,14 @@ class GpuRunner final : public detail::StepRunner {
     GpuTable::Of(table).MarkQueued(stream_);
   }
 
-  void Drain() noexcept override { Releaser<cudaStreamSynchronize>()(stream_); }
+  void Drain() noexcept override {
+    try {
+      const OnDevice here(index_);
+      if (!Capture(stream_)) CUDASIFT_CHECK(cudaStreamSynchronize(stream_));
+    } catch (const Error&) {
+      return;  // a broken device fails its next call too
+    }
+  }
 
   void SetStream(Stream stream) override { stream_ = stream; }
   [[nodiscard]] Stream GetStream() const override { return stream_; }

@@ -41,7 +41,7 @@ Parts Divide(const std::vector<math::RansacProblem>& problems) {
 
 void Verifier::Queue(const detail::VerifyJob& job, const device::Hardware& hardware, cudaStream_t stream) {
   if (counters_.Reserve(device::kMaxRansacProblems * sizeof(unsigned))) {
-    CUDASIFT_CHECK(cudaMemsetAsync(counters_.Data(), 0, counters_.Bytes(), stream));
+    Capture(stream).Initialise(counters_.Data(), 0, counters_.Bytes());
   }
   const Parts parts = Divide(job.problems);
   if (parts.bytes > scratch_.Bytes()) {

@@ -8,6 +8,7 @@
 #include "host/gpu/intake.hpp"
 #include "host/gpu/plan.hpp"
 #include "host/gpu/table.hpp"
+#include "host/gpu/work_stream.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -17,57 +18,98 @@ using device::ImageJob;
 
 constexpr std::size_t kMaxPlans = 64;
 
+// The memory that extraction works in, and a plan in it for each recent size.
+class Scratch {
+ public:
+  Scratch(const math::Recipe& recipe, int index)
+      : recipe_(recipe), hardware_(device::QueryHardware()), intake_(index) {}
+
+  Plan& PlanFor(const BatchShape& shape, cudaStream_t stream) {
+    const auto found =
+        std::find_if(plans_.begin(), plans_.end(), [&](const auto& entry) { return entry.first == shape; });
+    if (found != plans_.end()) {
+      plans_.splice(plans_.begin(), plans_, found);
+      return found->second;
+    }
+    const Layout sizes(recipe_.options, shape, hardware_);
+    const std::size_t bytes = sizes.pyramid_bytes + sizes.list_bytes;
+    DropPlans(bytes > arena_.Bytes() ? 0 : kMaxPlans - 1, stream);
+    arena_.Reserve(bytes);
+    const Layout layout(recipe_.options, shape, hardware_, arena_.Data() + sizes.list_bytes, arena_.Data());
+    return plans_.emplace_front(shape, Plan(recipe_, layout, hardware_)).second;
+  }
+
+  // Fills `images` from jobs of one size.
+  Plan& Prepare(const ExtractJob* jobs, int count, cudaStream_t stream, bool overlap, ImageJob* images) {
+    Plan& plan =
+        PlanFor({jobs[0].input.view.resized_width, jobs[0].input.view.resized_height, count}, stream);
+    intake_.LoadBatch(jobs, count, stream, overlap, images);
+    for (int i = 0; i < count; ++i)
+      images[i].out = detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity);
+    return plan;
+  }
+
+  [[nodiscard]] std::size_t Bytes() const { return arena_.Bytes() + intake_.Bytes(); }
+
+ private:
+  // A texture must outlive the kernels that read it.
+  void DropPlans(std::size_t kept, cudaStream_t stream) {
+    if (plans_.size() <= kept) return;
+    CUDASIFT_CHECK(cudaStreamSynchronize(stream));
+    while (plans_.size() > kept) plans_.pop_back();
+  }
+
+  math::Recipe recipe_;
+  device::Hardware hardware_;
+  Intake intake_;
+  std::list<std::pair<BatchShape, Plan>> plans_;  // the most recent first
+  Buffer arena_;                                  // the first to go, since freeing it waits for the kernels
+};
+
 class GpuExtractor final : public detail::ExtractBackend {
  public:
   GpuExtractor(const math::Recipe& recipe, int index)
-      : recipe_(recipe), index_(index), hardware_(device::QueryHardware()), intake_(index) {}
-  GpuExtractor(const GpuExtractor&) = delete;
-  GpuExtractor& operator=(const GpuExtractor&) = delete;
-  // The plans' textures must outlive their kernels. The caller's stream may be gone by now, so this waits for
-  // the whole GPU, as freeing the arena is about to do anyway.
-  ~GpuExtractor() override {
-    if (plans_.empty()) return;
-    try {
-      const OnDevice here(index_);
-      CUDASIFT_CHECK(cudaDeviceSynchronize());
-      plans_.clear();
-    } catch (const Error&) {
-      plans_.clear();  // a broken device runs nothing
-    }
-  }
+      : recipe_(recipe), index_(index), scratch_(recipe, index) {}
 
   void Extract(const ExtractJob* jobs, int count, bool wait) override {
     const OnDevice here(index_);
-    stream_.Queue([&] {
+    stream_.Queue([&](const Capture& capture) {
+      const bool waits = wait && !capture;
+      const bool overlap = !wait && !capture && !stream_is_shared_;
       for (int first = 0; first < count;) {
         const int images = BatchSize(jobs + first, count - first);
-        Prepare(jobs + first, images, !wait && !stream_is_shared_).Extract(inputs_.data(), stream_.Get());
-        for (int i = 0; i < images && !wait; ++i) {
+        capture.OwnOrNew(scratch_, recipe_, index_)
+            .Prepare(jobs + first, images, stream_.Get(), overlap, inputs_.data())
+            .Extract(inputs_.data(), stream_.Get());
+        for (int i = 0; i < images && !waits; ++i) {
           GpuTable& table = GpuTable::Of(*jobs[first + i].out);
           table.MarkQueued(stream_.Get());
           table.DownloadAhead();
         }
         first += images;
       }
-      if (wait) Finish(jobs, count);
+      if (waits) Finish(jobs, count);
     });
   }
 
   void ExtractLoaded(const math::Source& image, detail::Table& out) override {
     const OnDevice here(index_);
-    stream_.Queue([&] {
+    stream_.Queue([&](const Capture& capture) {
       const ImageJob job{image, detail::FeatureArraysOf(out, out.Shape().capacity)};
-      PlanFor({image.region.width, image.region.height, 1}).Extract(&job, stream_.Get());
+      capture.OwnOrNew(scratch_, recipe_, index_)
+          .PlanFor({image.region.width, image.region.height, 1}, stream_.Get())
+          .Extract(&job, stream_.Get());
       GpuTable::Of(out).MarkQueued(stream_.Get());
     });
   }
 
   void Describe(const ExtractJob& job, const Keypoint* keypoints, int count, Frames frames) override {
     const OnDevice here(index_);
-    stream_.Queue([&] {
+    stream_.Queue([&](const Capture& capture) {
+      capture.Refuse("the description of given keypoints, which come from the host");
       job.out->Fill(count, {keypoints}, stream_.Get());
       if (count == 0) return;
-      Prepare(&job, 1).Describe(inputs_[0], frames, stream_.Get());
+      Prepare(job).Describe(inputs_[0], frames, stream_.Get());
       Finish(&job, 1);
     });
   }
@@ -75,11 +117,14 @@ class GpuExtractor final : public detail::ExtractBackend {
   std::vector<StageTime> Profile(const ExtractJob& job) override {
     const OnDevice here(index_);
     std::vector<StageTime> times;
-    stream_.Queue([&] { times = Prepare(&job, 1).Profile(inputs_[0], stream_.Get()); });
+    stream_.Queue([&](const Capture& capture) {
+      capture.Refuse("a profile, which waits for its times");
+      times = Prepare(job).Profile(inputs_[0], stream_.Get());
+    });
     return times;
   }
 
-  [[nodiscard]] std::size_t ScratchBytes() const override { return arena_.Bytes() + intake_.Bytes(); }
+  [[nodiscard]] std::size_t ScratchBytes() const override { return scratch_.Bytes(); }
 
   void SetStream(Stream stream) override {
     const OnDevice here(index_);
@@ -110,46 +155,16 @@ class GpuExtractor final : public detail::ExtractBackend {
     for (int i = 0; i < count; ++i) GpuTable::Of(*jobs[i].out).MarkComplete();
   }
 
-  // A texture must outlive the kernels that read it.
-  void DropPlans(std::size_t kept) {
-    if (plans_.size() <= kept) return;
-    CUDASIFT_CHECK(cudaStreamSynchronize(stream_.Get()));
-    while (plans_.size() > kept) plans_.pop_back();
-  }
-
-  Plan& PlanFor(const BatchShape& shape) {
-    const auto found =
-        std::find_if(plans_.begin(), plans_.end(), [&](const auto& entry) { return entry.first == shape; });
-    if (found != plans_.end()) {
-      plans_.splice(plans_.begin(), plans_, found);
-      return found->second;
-    }
-    const Layout sizes(recipe_.options, shape, hardware_);
-    const std::size_t bytes = sizes.pyramid_bytes + sizes.list_bytes;
-    DropPlans(bytes > arena_.Bytes() ? 0 : kMaxPlans - 1);
-    arena_.Reserve(bytes);
-    const Layout layout(recipe_.options, shape, hardware_, arena_.Data() + sizes.list_bytes, arena_.Data());
-    return plans_.emplace_front(shape, Plan(recipe_, layout, hardware_)).second;
-  }
-
-  // Fills inputs_ from jobs of one size.
-  Plan& Prepare(const ExtractJob* jobs, int count, bool overlap = false) {
-    Plan& plan = PlanFor({jobs[0].input.view.resized_width, jobs[0].input.view.resized_height, count});
-    intake_.LoadBatch(jobs, count, stream_.Get(), overlap, inputs_.data());
-    for (int i = 0; i < count; ++i)
-      inputs_.at(i).out = detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity);
-    return plan;
+  Plan& Prepare(const ExtractJob& job) {
+    return scratch_.Prepare(&job, 1, stream_.Get(), false, inputs_.data());
   }
 
   math::Recipe recipe_;
   int index_;
-  device::Hardware hardware_;
   WorkStream stream_;
   // The caller's work on it may write the pixels, so uploads wait for it.
   mutable bool stream_is_shared_ = false;
-  Buffer arena_;
-  Intake intake_;
-  std::list<std::pair<BatchShape, Plan>> plans_;  // the most recent first
+  Scratch scratch_;
   std::array<ImageJob, device::kMaxImages> inputs_{};
 };
 

@@ -4,20 +4,12 @@
 
 #include "device/intake.hpp"
 #include "host/carver.hpp"
+#include "host/gpu/capture.hpp"
 
 namespace cudasift::gpu {
 namespace {
 
 std::size_t Aligned(std::size_t bytes) { return math::RoundUp<std::size_t>(bytes, 256); }
-
-template <class Carve>
-void CarveFrom(Buffer& buffer, const Carve& carve) {
-  const auto reserve = [&](std::size_t bytes) {
-    buffer.Reserve(bytes);
-    return buffer.Data();
-  };
-  CarveArena(reserve, carve);
-}
 
 // An image and its mask at a new size.
 class Resized {
@@ -80,15 +72,10 @@ void Intake::Locate(const Upload& rows, bool read_in_place) {
 void Intake::UploadAll(cudaStream_t stream) {
   std::size_t bytes = 0;
   for (const Upload& upload : uploads_) bytes += Aligned(upload.row_bytes * upload.height);
-  staging_.at(turn_).Reserve(bytes);
-  std::byte* to = staging_.at(turn_).Data();
+  uploaded_rows_.at(turn_).Reserve(bytes);
+  std::byte* to = uploaded_rows_.at(turn_).Data();
   for (const auto& [rows, stride, row_bytes, height] : uploads_) {
-    if (*stride == row_bytes) {
-      CUDASIFT_CHECK(cudaMemcpyAsync(to, *rows, row_bytes * height, cudaMemcpyDefault, stream));
-    } else {
-      CUDASIFT_CHECK(
-          cudaMemcpy2DAsync(to, row_bytes, *rows, *stride, row_bytes, height, cudaMemcpyDefault, stream));
-    }
+    staging_.Upload(to, row_bytes, *rows, *stride, row_bytes, height, stream);
     *rows = to;
     *stride = row_bytes;
     to += Aligned(row_bytes * height);
@@ -149,6 +136,10 @@ void Intake::LoadBatch(const detail::ExtractJob* jobs, int count, cudaStream_t s
       Locate({&masks.at(i), &image.region.mask_stride, width, height}, view.read_in_place);
     are_ready = are_ready && !math::NeedsConversion(view) && !math::IsResized(view);
   }
+  for (const Upload& upload : uploads_) {
+    if (const Capture capture{stream}; capture && IsPageable(*upload.rows))
+      capture.Refuse("pixels in pageable memory. Keep them on the GPU, or in pinned memory");
+  }
   if (overlap && !uploads_.empty()) {
     UploadBeside(stream);
   } else {
@@ -160,6 +151,7 @@ void Intake::LoadBatch(const detail::ExtractJob* jobs, int count, cudaStream_t s
 
 void Intake::Expect(Stream stream) {
   const OnDevice here(index_);
+  if (Capture(stream)) return;
   MakeUploader();
   CUDASIFT_CHECK(cudaEventRecord(released_.get(), stream));
 }
@@ -168,7 +160,8 @@ math::Source Intake::Load(const detail::Input& input, Stream stream, bool expect
   const OnDevice here(index_);
   const detail::ExtractJob job{input, nullptr};
   device::ImageJob image{};
-  LoadBatch(&job, 1, stream, expected, &image);
+  const Capture capture(stream);
+  capture.OwnOrNew(*this, index_).LoadBatch(&job, 1, stream, expected && !capture, &image);
   return static_cast<const math::Source&>(image);
 }
 
@@ -177,7 +170,7 @@ math::Source Intake::AsGreys(const math::Source& loaded, Stream stream) {
   if (loaded.type == SampleType::kFloat32) return loaded;
   const OnDevice here(index_);
   Resized greys;
-  CarveFrom(planes_, [&](Carver& carver) {
+  CarveFrom(Capture(stream).OwnOrNew(planes_), [&](Carver& carver) {
     greys.Allocate(loaded, loaded.region.width, loaded.region.height, carver);
   });
   return greys.Make(loaded, stream, hardware_.starts_early);
@@ -191,6 +184,7 @@ std::unique_ptr<detail::Intake> MakeIntake(Device device) {
 void FetchRows(Device device, Stream stream, const void* first, std::size_t stride, std::size_t row_bytes,
                std::size_t rows, void* to) {
   const OnDevice here(device.Index());
+  Capture(stream).Refuse("the search for a range on the host, which waits for the pixels");
   CUDASIFT_CHECK(cudaMemcpy2DAsync(to, row_bytes, first, stride, row_bytes, rows, cudaMemcpyDefault, stream));
   CUDASIFT_CHECK(cudaStreamSynchronize(stream));
 }

@@ -6,7 +6,7 @@
 
 #include "device/kernel.hpp"
 #include "host/backend.hpp"
-#include "host/gpu/resources.hpp"
+#include "host/gpu/staging.hpp"
 
 namespace cudasift::gpu {
 
@@ -24,7 +24,7 @@ class Intake final : public detail::Intake {
   math::Source AsGreys(const math::Source& loaded, Stream stream) override;
 
   [[nodiscard]] std::size_t Bytes() const {
-    return staging_[0].Bytes() + staging_[1].Bytes() + planes_.Bytes();
+    return uploaded_rows_[0].Bytes() + uploaded_rows_[1].Bytes() + planes_.Bytes();
   }
 
  private:
@@ -44,7 +44,8 @@ class Intake final : public detail::Intake {
 
   int index_;
   device::Hardware hardware_;
-  std::array<Buffer, 2> staging_;  // double buffering, for uploads that overlap
+  Staging staging_;
+  std::array<Buffer, 2> uploaded_rows_;  // double buffering, for uploads that overlap
   std::size_t turn_ = 0;
   OwnedStream uploader_;
   Event released_;  // the stream has read the buffer of the next turn

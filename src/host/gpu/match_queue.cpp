@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/carver.hpp"
+#include "host/gpu/capture.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -105,7 +106,7 @@ void MatchQueue::Match(const math::PairArrays* pairs, int count, const math::Mat
 void MatchQueue::LendBlankWords(int count, Choice& choice, cudaStream_t stream) {
   const bool were_blank = std::exchange(words_are_blank_, false);
   if (words_.Reserve(Roomy(count * sizeof *choice.blank)) || !were_blank)
-    CUDASIFT_CHECK(cudaMemsetAsync(words_.Data(), 0xff, words_.Bytes(), stream));
+    Capture(stream).Initialise(words_.Data(), 0xff, words_.Bytes());
   choice.blank = reinterpret_cast<unsigned long long*>(words_.Data());
   choice.blank_count = count;
 }

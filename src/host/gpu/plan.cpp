@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "host/gpu/capture.hpp"
+
 namespace cudasift::gpu {
 
 using device::DescribeStep;
@@ -61,10 +63,7 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
 }
 
 // Node by node and not by stream capture, which another thread's cudaDeviceSynchronize would break.
-void Plan::Build(const ImageJob* images) {
-  cudaGraph_t graph = nullptr;
-  CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
-  graph_ = Graph(graph);
+cudaGraphNode_t Plan::AddBehind(cudaGraphNode_t first, cudaGraph_t graph) const {
   const device::Workspace& work = layout_.work;
   const auto add = [&](cudaGraphNode_t behind, const Kernel& kernel, bool early, bool urgent = false) {
     cudaGraphNode_t node = kernel.AddTo(graph, urgent);
@@ -72,7 +71,7 @@ void Plan::Build(const ImageJob* images) {
     return node;
   };
 
-  cudaGraphNode_t last = first_ = First(images).AddTo(graph, false);
+  cudaGraphNode_t last = first;
   const int top = device::OctavesAhead(work, recipe_);
   for (int octave = 0; octave < top; ++octave)
     last = add(last, Detecting({octave, octave + 1, Role::kGivesNextBase}), octave > 0);
@@ -102,12 +101,28 @@ void Plan::Build(const ImageJob* images) {
     if (beside != nullptr) device::Connect(graph, std::exchange(beside, nullptr), last, false);
     after_tiles = kernel.HasTiles();
   });
+  return last;
+}
+
+void Plan::Build(const ImageJob* images) {
+  cudaGraph_t graph = nullptr;
+  CUDASIFT_CHECK(cudaGraphCreate(&graph, 0));
+  graph_ = Graph(graph);
+  first_ = First(images).AddTo(graph, false);
+  AddBehind(first_, graph);
+  const bool forks =
+      !hardware_.connects_early && device::OctavesAhead(layout_.work, recipe_) + 1 < layout_.work.octaves;
   cudaGraphExec_t instance = nullptr;
   CUDASIFT_CHECK(cudaGraphInstantiate(&instance, graph, forks ? cudaGraphInstantiateFlagUseNodePriority : 0));
   instance_ = GraphInstance(instance);
 }
 
 void Plan::Extract(const ImageJob* images, cudaStream_t stream) {
+  if (const Capture capture{stream}) {
+    First(images).Launch(stream);
+    capture.ContinueFrom(AddBehind(capture.LastLaunch(), capture.GetGraph()));
+    return;
+  }
   if (instance_) {
     First(images).Replace(instance_.get(), first_);
   } else {

@@ -18,6 +18,7 @@ class Plan {
   Plan(const math::Recipe& recipe, const Layout& layout, const device::Hardware& hardware,
        Describer describe = device::Describe);
 
+  // Launches its graph, or adds the same nodes to the one that captures the stream.
   void Extract(const device::ImageJob* images, cudaStream_t stream);
 
   // Describes the keypoints that the image's output holds.
@@ -33,6 +34,8 @@ class Plan {
   [[nodiscard]] device::Kernel Detecting(const device::Octaves& octaves) const;
   void VisitPyramid(const device::ImageJob* images, const Visit& visit) const;
   void VisitAfterDetection(const Visit& visit) const;
+  // The nodes behind the first kernel's. Returns the last.
+  cudaGraphNode_t AddBehind(cudaGraphNode_t first, cudaGraph_t graph) const;
   void Build(const device::ImageJob* images);
 
   math::Recipe recipe_;

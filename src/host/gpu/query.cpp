@@ -3,7 +3,7 @@
 
 #include "device/kernel.hpp"
 #include "host/backend.hpp"
-#include "host/gpu/resources.hpp"
+#include "host/gpu/capture.hpp"
 #include "host/system.hpp"
 
 namespace cudasift::gpu {
@@ -47,12 +47,25 @@ DeviceInfo Query(int index) {
 
 std::size_t FreeBytes(int index) {
   const OnDevice here(index);
+  FreeWhatGraphsKept();
   std::size_t free = 0;
   std::size_t total = 0;
   CUDASIFT_CHECK(cudaMemGetInfo(&free, &total));
   // An integrated GPU shares the host's memory, where CUDA counts the page cache as taken.
   if (Attribute(cudaDevAttrIntegrated, index) == 0) return free;
   return std::max(free, std::min(detail::AvailableHostMemoryBytes(), total));
+}
+
+bool IsCaptured(Device device, Stream stream) {
+  if (!device.IsGpu()) return false;
+  const OnDevice here(device.Index());
+  return static_cast<bool>(Capture(stream));
+}
+
+void RefuseCapture(Device device, Stream stream, const char* what) {
+  if (!device.IsGpu()) return;
+  const OnDevice here(device.Index());
+  Capture(stream).Refuse(what);
 }
 
 Stream ThreadStream() { return cudaStreamPerThread; }

@@ -23,6 +23,7 @@ std::byte* Allocate(const char* call, std::size_t bytes, const Allocator& alloca
 struct ContextCalls {
   int (*get)(CUctx_st**) = device::DriverFunction<int(CUctx_st**)>("cuCtxGetCurrent");
   int (*set)(CUctx_st*) = device::DriverFunction<int(CUctx_st*)>("cuCtxSetCurrent");
+  int (*swap_capture_mode)(int*) = device::DriverFunction<int(int*)>("cuThreadExchangeStreamCaptureMode");
 };
 
 const ContextCalls& Contexts() {
@@ -46,13 +47,14 @@ int Attribute(cudaDeviceAttr attribute, int index) {
 
 OnDevice::OnDevice(int index) {
   Contexts().get(&previous_);
-  if (previous_ != nullptr && index == CurrentDevice()) return;
-  CUDASIFT_CHECK(cudaSetDevice(index));
-  restore_ = Contexts().set;
+  switched_ = previous_ == nullptr || index != CurrentDevice();
+  if (switched_) CUDASIFT_CHECK(cudaSetDevice(index));
+  Contexts().swap_capture_mode(&capture_mode_);
 }
 
 OnDevice::~OnDevice() {
-  if (restore_ != nullptr) restore_(previous_);
+  Contexts().swap_capture_mode(&capture_mode_);
+  if (switched_) Contexts().set(previous_);
 }
 
 DeviceMemory AllocateDevice(std::size_t bytes) {
@@ -71,6 +73,15 @@ PinnedMemory AllocatePinned(std::size_t bytes) {
   }));
 }
 
+bool IsPageable(const void* memory) {
+  cudaPointerAttributes where{};
+  CUDASIFT_CHECK(cudaPointerGetAttributes(&where, memory));
+  return where.type == cudaMemoryTypeUnregistered;
+}
+
+// cudaFree cannot know which kernels use the memory, so it waits for all.
+void AwaitAllStreams() { AllocateDevice(1).reset(); }
+
 OwnedStream MakeStream(unsigned flags) {
   cudaStream_t stream = nullptr;
   CUDASIFT_CHECK(cudaStreamCreateWithFlags(&stream, flags));
@@ -85,7 +96,6 @@ Event MakeEvent(unsigned flags) {
 
 bool Buffer::Reserve(std::size_t bytes) {
   if (bytes <= bytes_) return false;
-  if (memory_) CUDASIFT_CHECK(cudaDeviceSynchronize());
   memory_.reset();
   bytes_ = 0;
   memory_ = AllocateDevice(bytes);
@@ -109,23 +119,6 @@ Texture::Texture(const device::Plane& plane) {
 
 Texture::~Texture() {
   if (handle_ != 0) release_(handle_);
-}
-
-WorkStream::WorkStream()
-    : own_(MakeStream(cudaStreamDefault)), handover_(MakeEvent()), current_(own_.get()) {}
-
-void WorkStream::RefuseCapture(cudaStream_t stream) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  CUDASIFT_CHECK(cudaStreamIsCapturing(stream, &status));
-  if (status != cudaStreamCaptureStatusNone) throw device::CaptureError();
-}
-
-void WorkStream::Set(cudaStream_t stream) {
-  if (stream == current_) return;
-  RefuseCapture(stream);
-  CUDASIFT_CHECK(cudaEventRecord(handover_.get(), current_));
-  CUDASIFT_CHECK(cudaStreamWaitEvent(stream, handover_.get()));
-  current_ = stream;
 }
 
 }  // namespace cudasift::gpu

@@ -16,6 +16,9 @@ namespace cudasift::gpu {
 
 // Makes a GPU the current one, and puts the caller's context back. A thread that had none is left with none:
 // choosing GPU 0 for it would create a context there. So would any CUDA call outside such a scope.
+//
+// It also relaxes the thread's capture mode. Otherwise an allocation, a release or a wait would break the
+// capture of this thread, and in the global mode of any. cudaDeviceSynchronize breaks them in every mode.
 class OnDevice {
  public:
   explicit OnDevice(int index);
@@ -25,7 +28,8 @@ class OnDevice {
 
  private:
   CUctx_st* previous_ = nullptr;
-  int (*restore_)(CUctx_st*) = nullptr;
+  bool switched_ = false;
+  int capture_mode_ = cudaStreamCaptureModeRelaxed;  // swapped with the thread's
 };
 
 template <auto kRelease>
@@ -67,6 +71,12 @@ DeviceMemory AllocateDevice(std::size_t bytes);
 DeviceMemory AllocateManaged(std::size_t bytes);
 PinnedMemory AllocatePinned(std::size_t bytes);  // every GPU can reach it, by the same pointer
 
+// Of memory anywhere: whether it is the host's, and not pinned.
+bool IsPageable(const void* memory);
+
+// Waits for the work on all streams of the current GPU, and breaks no capture.
+void AwaitAllStreams();
+
 OwnedStream MakeStream(unsigned flags);
 Event MakeEvent(unsigned flags = cudaEventDisableTiming);
 
@@ -97,37 +107,6 @@ class Texture {
  private:
   cudaTextureObject_t handle_ = 0;
   ReleaserOnDevice<cudaDestroyTextureObject> release_;
-};
-
-// The stream that an object works on: its own, or one of the caller's. Its own waits for the legacy default
-// stream, as the caller's plain copies and launches expect. The caller may destroy a stream of its own
-// before the object, so no destructor may use Get().
-class WorkStream {
- public:
-  WorkStream();
-
-  // Later work goes behind what is queued so far.
-  void Set(cudaStream_t stream);
-  [[nodiscard]] cudaStream_t Get() const { return current_; }
-
-  // Runs `work`. If that throws, what it has queued ends first, since its outputs are about to be released.
-  template <class Work>
-  void Queue(const Work& work) const {
-    RefuseCapture(current_);
-    try {
-      work();
-    } catch (...) {
-      Releaser<cudaStreamSynchronize>()(current_);
-      throw;
-    }
-  }
-
- private:
-  static void RefuseCapture(cudaStream_t stream);
-
-  OwnedStream own_;
-  Event handover_;
-  cudaStream_t current_;
 };
 
 }  // namespace cudasift::gpu

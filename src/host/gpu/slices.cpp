@@ -33,11 +33,7 @@ struct Batch {
   }
 
   // The used rows of one column, of all slices. The work that writes them has ended.
-  void Download(int column) {
-    const unsigned bit = 1U << static_cast<unsigned>(column);
-    if ((downloaded & bit) != 0) return;
-    const std::lock_guard lock(mutex);
-    if ((downloaded & bit) != 0) return;
+  void Download(int column) const {
     auto* ranges = reinterpret_cast<device::ByteRange*>(mirror + places.size() * sizeof(math::Summary));
     int count = 0;
     for (std::size_t i = 0; i < places.size(); ++i) {
@@ -49,15 +45,13 @@ struct Batch {
     cudaStream_t stream = GpuTable::Of(*owner).CopyStream();
     device::GatherRanges(ranges, count, resident, mirror).Launch(stream);
     CUDASIFT_CHECK(cudaStreamSynchronize(stream));
-    downloaded |= bit;
   }
 
   std::shared_ptr<detail::Table> owner;
   std::byte* resident = nullptr;
   std::byte* mirror = nullptr;
   std::vector<Place> places;
-  std::mutex mutex;
-  std::atomic<unsigned> downloaded = 0;  // a bit for each column
+  Mirrored mirrored;
 };
 
 class Slice final : public detail::Table {
@@ -74,7 +68,8 @@ class Slice final : public detail::Table {
 
   ~Slice() override {
     try {
-      if (inputs[0]) static_cast<void>(batch_->owner->GetSummary());  // the GPU may still be reading them
+      // The GPU may still be reading them. A graph keeps what it reads.
+      if (inputs[0] && !batch_->owner->InGraph()) static_cast<void>(batch_->owner->GetSummary());
     } catch (const std::exception&) {
       inputs = {};  // a broken device fails its next call too
     }
@@ -111,7 +106,8 @@ class Slice final : public detail::Table {
   [[nodiscard]] std::byte* ResidentBytes() const override { return batch_->resident + start_; }
 
   [[nodiscard]] const std::byte* HostBytes(int column) const override {
-    batch_->Download(column);
+    batch_->mirrored.Ensure(1U << static_cast<unsigned>(column), GpuTable::Of(*batch_->owner).Version(),
+                            [&] { batch_->Download(column); });
     return batch_->mirror + start_;
   }
 
@@ -176,7 +172,7 @@ std::vector<std::shared_ptr<detail::Table>> MakeFullSlices(
                   static_cast<std::size_t>(shapes[i].capacity) * shapes[i].row_bytes.at(column));
     }
   }
-  batch->downloaded = ~0U;
+  batch->mirrored.Ensure(~0U, 0, [] {});
   const OnDevice here(device.Index());
   CUDASIFT_CHECK(cudaMemcpyAsync(batch->resident, batch->mirror, batch->owner->Bytes(),
                                  cudaMemcpyHostToDevice, ThreadStream()));

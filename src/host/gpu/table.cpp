@@ -51,7 +51,10 @@ bool GpuTable::CountArrives() const {
 }
 
 const math::Summary& GpuTable::GetSummary() const {
-  if (pending_) {
+  if (replays_) {
+    const OnDevice here(GetDevice().Index());
+    replays_->Wait();
+  } else if (pending_) {
     if (!(count_signals_ && CountArrives())) {
       const OnDevice here(GetDevice().Index());
       CUDASIFT_CHECK(cudaEventSynchronize(written_.get()));
@@ -64,13 +67,38 @@ const math::Summary& GpuTable::GetSummary() const {
 int GpuTable::MaxRows() const { return pending_ ? Shape().capacity : Summaries().host->rows; }
 
 void GpuTable::OrderBefore(Stream stream) const {
-  if (!pending_) return;
   const OnDevice here(GetDevice().Index());
-  if (IdOf(stream) != writer_) CUDASIFT_CHECK(cudaStreamWaitEvent(stream, written_.get()));
+  const Capture capture(stream);
+  if (capture) capture.Keep(shared_from_this());
+  if (replays_ && replays_->CaptureId() != capture.Id()) {
+    replays_->OrderBefore(stream, capture);
+  } else if (capture && !replays_) {
+    static_cast<void>(GetSummary());  // a graph cannot wait for work outside it
+  } else if (pending_ && (replays_ || IdOf(stream) != writer_)) {
+    CUDASIFT_CHECK(cudaStreamWaitEvent(stream, written_.get()));
+  }
+}
+
+void GpuTable::AwaitReaders() const {
+  const OnDevice here(GetDevice().Index());
+  AwaitAllStreams();
+}
+
+// A graph lets go of the table only once its last replay has ended.
+void GpuTable::Settle() {
+  if (replays_) MarkComplete();
+  static_cast<void>(GetSummary());
 }
 
 void GpuTable::Fill(int rows, const detail::ColumnSources& sources, Stream stream) {
   const OnDevice here(GetDevice().Index());
+  const Capture capture(stream);
+  if (capture) {
+    for (const void* source : sources) {
+      if (source != nullptr && IsPageable(source)) capture.Refuse("points that come from pageable memory");
+    }
+    capture.Keep(shared_from_this());
+  }
   const math::SummaryOut summary = Summaries();
   *summary.host = {rows, 0, {}};
   CUDASIFT_CHECK(
@@ -81,27 +109,33 @@ void GpuTable::Fill(int rows, const detail::ColumnSources& sources, Stream strea
     CUDASIFT_CHECK(
         cudaMemcpyAsync(Resident<void>(column), sources.at(column), bytes, cudaMemcpyDefault, stream));
   }
-  CUDASIFT_CHECK(cudaStreamSynchronize(stream));
+  if (!capture) CUDASIFT_CHECK(cudaStreamSynchronize(stream));
   MarkComplete();
 }
 
 void GpuTable::MarkQueued(cudaStream_t stream) {
+  MarkComplete();
+  if (const Capture capture{stream}) {
+    capture.Keep(shared_from_this());
+    capture.Initialise(resident_.get(), 0, Bytes() + sizeof(math::Summary));  // empty until the first replay
+    replays_ = Replays::Behind(capture);
+  } else {
+    writer_ = IdOf(stream);
+  }
   CUDASIFT_CHECK(cudaEventRecord(written_.get(), stream));
-  writer_ = IdOf(stream);
   count_signals_ = std::exchange(count_awaited_, false);
   pending_ = true;
-  mirrored_ = 0;
-  rows_ahead_ = 0;
 }
 
 void GpuTable::MarkComplete() {
+  replays_.reset();
   pending_ = false;
-  mirrored_ = 0;
+  mirrored_.Clear();
   rows_ahead_ = 0;
 }
 
 void GpuTable::DownloadAhead() {
-  if (!std::exchange(was_read_, false)) return;
+  if (!std::exchange(was_read_, false) || replays_) return;
   CUDASIFT_CHECK(cudaStreamWaitEvent(CopyStream(), written_.get()));
   QueueDownload(~Shape().seldom_read, max_rows_read_);
   rows_ahead_ = max_rows_read_;
@@ -124,12 +158,8 @@ const std::byte* GpuTable::HostBytes(int column) const {
   }
   if (Shape().memory == Memory::kManaged) return resident_.get();
   const unsigned bit = 1U << static_cast<unsigned>(column);
-  if ((mirrored_ & bit) == 0) {
-    const std::lock_guard lock(mutex_);
-    const unsigned columns = (Shape().seldom_read & bit) != 0 ? bit : ~Shape().seldom_read;
-    if ((mirrored_ & bit) == 0) CopyToHost(columns);
-    mirrored_ |= columns;
-  }
+  const unsigned columns = (Shape().seldom_read & bit) != 0 ? bit : ~Shape().seldom_read;
+  mirrored_.Ensure(columns, Version(), [&] { CopyToHost(columns); });
   return mirror_.get();
 }
 

@@ -11,6 +11,8 @@
 #include "cudasift/matcher.hpp"
 #include "host/classic/classic.hpp"
 #include "host/gpu/plan.hpp"
+#include "host/gpu/staging.hpp"
+#include "host/gpu/work_stream.hpp"
 
 namespace cudasift::classic {
 
@@ -45,6 +47,7 @@ struct Context {
   gpu::WorkStream stream;
   gpu::Buffer plan_memory;
   gpu::Buffer scratch;
+  gpu::Staging staging;
   gpu::PinnedMemory pinned;
   std::size_t pinned_bytes = 0;
   std::list<KeptPlan> plans;  // the most recent first

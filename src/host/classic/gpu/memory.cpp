@@ -13,22 +13,18 @@ using classic::Milliseconds;
 namespace {
 
 void Release(CudaImage& image) {
-  if (image.d_internalAlloc) gpu::Releaser<cudaFree>()(image.d_data);
+  if (image.d_internalAlloc) classic::FreeOnDevice(image.d_data);
   if (image.h_internalAlloc) std::free(image.h_data);
-  if (image.t_data != nullptr) gpu::Releaser<cudaFreeArray>()(reinterpret_cast<cudaArray_t>(image.t_data));
+  if (image.t_data != nullptr)
+    gpu::ReleaserOnDevice<cudaFreeArray>()(reinterpret_cast<cudaArray_t>(image.t_data));
   image.d_data = image.h_data = image.t_data = nullptr;
   image.d_internalAlloc = image.h_internalAlloc = false;
 }
 
-// Pageable rows may still be on their way when cudaMemcpy2D returns.
-double CopyRows(const CudaImage& image, float* to, int to_pitch, const float* from, int from_pitch) {
+void RequireBothMemories(const CudaImage& image) {
   classic::CurrentGpu();
-  if (to == nullptr || from == nullptr) detail::Reject("the CudaImage lacks its host or its device memory");
-  return Milliseconds([&] {
-    CUDASIFT_CHECK(cudaMemcpy2D(to, to_pitch * sizeof(float), from, from_pitch * sizeof(float),
-                                image.width * sizeof(float), image.height, cudaMemcpyDefault));
-    CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
-  });
+  if (image.h_data == nullptr || image.d_data == nullptr)
+    detail::Reject("the CudaImage lacks its host or its device memory");
 }
 
 int ClampedIndex(int index) { return std::max(std::min(index, gpu::Count() - 1), 0); }
@@ -82,8 +78,26 @@ void CudaImage::Allocate(int w, int h, int p, bool withHost, float* devMem, floa
   }
 }
 
-double CudaImage::Download() { return h_data == nullptr ? 0 : CopyRows(*this, d_data, pitch, h_data, width); }
-double CudaImage::Readback() { return CopyRows(*this, h_data, width, d_data, pitch); }
+double CudaImage::Download() {
+  if (h_data == nullptr) return 0;
+  RequireBothMemories(*this);
+  const classic::Lease context;
+  const std::size_t row_bytes = sizeof(float) * width;
+  return Milliseconds([&] {
+    context->staging.Upload(d_data, sizeof(float) * pitch, h_data, row_bytes, row_bytes, height, nullptr);
+    CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
+  });
+}
+
+double CudaImage::Readback() {
+  RequireBothMemories(*this);
+  const std::size_t row_bytes = sizeof(float) * width;
+  return Milliseconds([&] {
+    CUDASIFT_CHECK(
+        cudaMemcpy2D(h_data, row_bytes, d_data, sizeof(float) * pitch, row_bytes, height, cudaMemcpyDefault));
+    CUDASIFT_CHECK(cudaStreamSynchronize(nullptr));
+  });
+}
 
 double CudaImage::InitTexture() {
   classic::CurrentGpu();
@@ -120,7 +134,7 @@ SiftPoint* AllocatePoints(int count, bool managed) {
 
 // Programs free their points in destructors, and at exit.
 void FreeOnDevice(void* memory) {
-  if (memory != nullptr) gpu::Releaser<cudaFree>()(memory);
+  if (memory != nullptr) gpu::ReleaserOnDevice<cudaFree>()(memory);
 }
 
 std::vector<SiftPoint> ReadPoints(const Points& points) {

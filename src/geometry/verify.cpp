@@ -84,7 +84,8 @@ class Verification {
     return *this;
   }
 
-  // All images share one upload, in which a row is a point of the scene and then its pixel.
+  // All images share one upload, in which a row is a point of the scene and then its pixel. Its table is a
+  // batch's, so the host does not wait for it.
   Verification& Add(const std::vector<SceneMatches>& images) {
     constexpr int kRow = 5;
     constexpr int kMaxRows = 1 << 27;
@@ -94,7 +95,8 @@ class Verification {
       rows += image.count;
     }
     detail::RequireCount("the number of points in the batch", rows, kMaxRows);
-    const auto table = pool_.Acquire({detail::Roomy(static_cast<int>(rows)), {kRow * sizeof(float)}});
+    const auto table =
+        pool_.AcquireBatch({{detail::Roomy(static_cast<int>(rows)), {kRow * sizeof(float)}}})[0];
     std::vector<float> values(rows * kRow);
     float* row = values.data();
     for (const SceneMatches& image : images) {

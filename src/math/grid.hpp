@@ -26,7 +26,7 @@ struct GridAxis {
 
   // Never falls as the value rises. A NaN is in the first cell.
   [[nodiscard]] CUDASIFT_HD int Cell(float value) const {
-    const float place = (value - origin) / step;
+    const float place = FastDivide(value - origin, step);
     return place > 0 ? static_cast<int>(Min(place, static_cast<float>(cells - 1))) : 0;
   }
 

@@ -41,7 +41,7 @@ void GpuTable::AwaitCount() {
 
 // Only for a moment: a longer wait is left to CUDA, which sees failures and can sleep.
 bool GpuTable::CountArrives() const {
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::microseconds(250);
   const volatile int& rows = Summaries().host->rows;
   while (rows < 0) {
     if (std::chrono::steady_clock::now() > limit) return false;

@@ -8,6 +8,7 @@
 #include "cpu/nearest.hpp"
 #include "cpu/simd.hpp"
 #include "cudasift/error.hpp"
+#include "cudasift/limits.hpp"
 #include "threads.hpp"
 
 namespace cudasift::detail {
@@ -47,6 +48,8 @@ class CpuRunner final : public StepRunner {
     std::visit([&](const auto& chosen) { RunStep(chosen, items); }, step);
   }
 
+  [[nodiscard]] int RunLength() const override { return kMaxSide; }
+
   void FindNeighbours(const std::array<NeighbourSearch, 2>& searches) override {
     for (const NeighbourSearch& search : searches) {
       search_.Run(Queries(search), {steps::CountOf(search.targets), search.targets.descriptors},
@@ -72,8 +75,13 @@ class CpuRunner final : public StepRunner {
     if constexpr (Step::kGrain == steps::kOneThread) {
       RunItems(step, 0, items);
     } else {
-      ParallelRanges(threads_, items, Step::kGrain,
-                     [&](int begin, int end, int /*worker*/) { RunItems(step, begin, end); });
+      ParallelRanges(threads_, items, Step::kGrain, [&](int begin, int end, int /*worker*/) {
+        if constexpr (Step::kVectorised) {
+          cpu::Vectorised<RunItems<Step>>(step, begin, end);
+        } else {
+          RunItems(step, begin, end);
+        }
+      });
     }
   }
 

@@ -77,18 +77,8 @@ steps::GreyPlane ImageFeatures::Greys() {
 const steps::GreyPyramid& ImageFeatures::Pyramid() {
   if (has_pyramid_) return pyramid_;
   const steps::GreyPlane greys = Greys();
-  levels_->Allocate([&](Carver& carver) {
-    steps::GreyPlane size = greys;
-    for (steps::GreyPlane& level : pyramid_.levels) {
-      level = size;
-      carver.Take(level.pixels, static_cast<std::size_t>(size.width) * size.height);
-      size = {nullptr, (size.width + 1) / 2, (size.height + 1) / 2};
-    }
-  });
-  const steps::GreyPlane* levels = pyramid_.levels;
-  runner_.Run(steps::MakeLevel<1>{{}, greys, levels[0]}, greys.width * greys.height);
-  for (int i = 1; i < steps::GreyPyramid::kLevels; ++i)
-    runner_.Run(steps::MakeLevel<2>{{}, levels[i - 1], levels[i]}, levels[i].width * levels[i].height);
+  levels_->Allocate([&](Carver& carver) { pyramid_.Allocate(greys.width, greys.height, carver); });
+  FillPyramid(runner_, greys, pyramid_);
   has_pyramid_ = true;
   return pyramid_;
 }

@@ -43,6 +43,9 @@ class StepRunner : public Backend {
   virtual void Run(const steps::Step& step, int items) = 0;
   virtual void FindNeighbours(const std::array<NeighbourSearch, 2>& searches) = 0;
 
+  // For steps::RowRuns.
+  [[nodiscard]] virtual int RunLength() const = 0;
+
   // The steps so far write this table.
   virtual void MarkWritten(Table& /*table*/) {}
 
@@ -51,6 +54,16 @@ class StepRunner : public Backend {
 };
 
 std::unique_ptr<StepRunner> MakeRunner(Device device);
+
+inline void FillPyramid(StepRunner& runner, const steps::GreyPlane& greys, const steps::GreyPyramid& pyramid) {
+  const steps::GreyPlane* levels = pyramid.levels;
+  steps::RowRuns runs(greys, runner.RunLength());
+  runner.Run(steps::MakeLevel<1>{{}, greys, levels[0], runs}, runs.count);
+  for (int i = 1; i < steps::GreyPyramid::kLevels; ++i) {
+    runs = {levels[i], runner.RunLength()};
+    runner.Run(steps::MakeLevel<2>{{}, levels[i - 1], levels[i], runs}, runs.count);
+  }
+}
 
 }  // namespace cudasift::detail
 

@@ -45,6 +45,8 @@ class GpuRunner final : public detail::StepRunner {
     device::StepKernel(step, items).Launch(stream_, hardware_.starts_early);
   }
 
+  [[nodiscard]] int RunLength() const override { return device::kWarp * steps::RowRuns::kPixelsAThread; }
+
   void FindNeighbours(const std::array<detail::NeighbourSearch, 2>& wanted) override {
     const OnDevice here(index_);
     const int parts = device::NeighbourTable::BestParts(

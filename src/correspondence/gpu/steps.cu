@@ -17,6 +17,7 @@ struct WarpTeam {
   __device__ void Sync() const { __syncwarp(); }
   [[nodiscard]] __device__ float Sum(float value) const { return WarpTotal(value); }
   [[nodiscard]] __device__ int Sum(int value) const { return static_cast<int>(WarpSum(value)); }
+  [[nodiscard]] __device__ float Min(float value) const { return WarpMin(value); }
 
   template <class T>
   [[nodiscard]] __device__ T& Shared(T& /*own*/) const {

@@ -28,20 +28,85 @@ struct GreyPlane {
   }
 };
 
+// Cuts a plane's rows into runs, which are a step's items: a few pixels for each thread of a warp on a GPU,
+// and the whole row for the CPU's vectors.
+struct RowRuns {
+  static constexpr int kPixelsAThread = 4;
+
+  struct Run {
+    int y;
+    int begin;
+    int end;
+
+    // Sets row[x] to value(x). A thread reads for all its pixels before it writes, so its loads overlap.
+    template <class Team, class Value>
+    CUDASIFT_HD void Fill(float* row, const Team& team, const Value& value) const {
+      if constexpr (Team::kSize == 1) {
+        CUDASIFT_INDEPENDENT
+        for (int x = begin; x < end; ++x) row[x] = value(x);
+      } else if (begin < end) {
+        const int first = begin + team.Rank();
+        float values[kPixelsAThread];
+        CUDASIFT_UNROLLED
+        for (int i = 0; i < kPixelsAThread; ++i) values[i] = value(Min(first + i * Team::kSize, end - 1));
+        CUDASIFT_UNROLLED
+        for (int i = 0; i < kPixelsAThread; ++i) {
+          if (first + i * Team::kSize < end) row[first + i * Team::kSize] = values[i];
+        }
+      }
+    }
+  };
+
+  RowRuns() = default;
+  RowRuns(const GreyPlane& plane, int run_length)
+      : width(plane.width),
+        length(run_length),
+        per_row(DivideUp(width, length)),
+        count(per_row * plane.height) {}
+
+  [[nodiscard]] CUDASIFT_HD Run operator[](int item) const {
+    const int y = item / per_row;
+    const int begin = (item - y * per_row) * length;
+    return {y, begin, Min(begin + length, width)};
+  }
+
+  int width;
+  int length;
+  int per_row;
+  int count;
+};
+
 // A binomial blur that keeps every kStride-th pixel: 1 2 1 for the first level, and 1 4 6 4 1 for the others.
-// Each level then has a blur of about 0.6 of its own pixels. An item is a pixel of the result.
+// Each level then has a blur of about 0.6 of its own pixels. An item is a run of the result.
 template <int kStride>
-struct MakeLevel : StepOf<TeamKind::kThread, 1 << 16> {
+struct MakeLevel : VectorisedStepOf<TeamKind::kWarp, 128> {
   GreyPlane from;
   GreyPlane out;
+  RowRuns runs;
 
-  CUDASIFT_HD void operator()(int item, const Solo& /*team*/) const {
-    const int x = item % out.width * kStride;
-    const int y = item / out.width * kStride;
-    out.pixels[item] = Blur([&](int down) {
-      const float* row = from.pixels + Clamp(y + down, 0, from.height - 1) * from.width;
-      return Blur([&](int across) { return row[Clamp(x + across, 0, from.width - 1)]; });
-    });
+  template <class Team>
+  CUDASIFT_HD void operator()(int item, const Team& team) const {
+    const RowRuns::Run run = runs[item];
+    const int last = from.width - 1;
+    const float* rows[2 * kStride + 1];
+    CUDASIFT_UNROLLED
+    for (int i = 0; i <= 2 * kStride; ++i)
+      rows[i] = from.pixels + Clamp((run.y - 1) * kStride + i, 0, from.height - 1) * from.width;
+    const auto fill = [&](int begin, int end, const auto& column) {
+      RowRuns::Run{run.y, begin, end}.Fill(out.pixels + run.y * out.width, team, [&](int x) {
+        return Blur([&](int down) {
+          return Blur([&](int across) { return rows[kStride + down][column(x * kStride + across)]; });
+        });
+      });
+    };
+    const auto clamped = [&](int x) { return Clamp(x, 0, last); };
+    if constexpr (Team::kSize > 1) {
+      fill(run.begin, run.end, clamped);
+    } else {  // only the first and the last pixel reach past the row
+      fill(run.begin, run.begin + 1, clamped);
+      fill(run.begin + 1, run.end - 1, [](int x) { return x; });
+      fill(run.end - 1, run.end, clamped);
+    }
   }
 
  private:
@@ -59,6 +124,17 @@ struct MakeLevel : StepOf<TeamKind::kThread, 1 << 16> {
 struct GreyPyramid {
   static constexpr int kLevels = 6;
   GreyPlane levels[kLevels];
+
+  // Takes its planes from a Carver.
+  template <class Carver>
+  void Allocate(int width, int height, Carver& carver) {
+    for (GreyPlane& level : levels) {
+      level = {nullptr, width, height};
+      carver.Take(level.pixels, static_cast<std::size_t>(width) * height);
+      width = (width + 1) / 2;
+      height = (height + 1) / 2;
+    }
+  }
 };
 
 // Reads a patch whose samples lie a frame's columns apart, without aliasing: as a GPU's anisotropic filter

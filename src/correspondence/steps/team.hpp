@@ -17,9 +17,16 @@ template <TeamKind kKind, int kItemsATask>
 struct StepOf {
   static constexpr TeamKind kTeam = kKind;
   static constexpr int kGrain = kItemsATask;
+  static constexpr bool kVectorised = false;
 };
 
-// For steps that are too light to share out, and for those that use FetchAndIncrement.
+// The same, for a step whose loops are worth compiling for each of the CPU's instruction sets.
+template <TeamKind kKind, int kItemsATask>
+struct VectorisedStepOf : StepOf<kKind, kItemsATask> {
+  static constexpr bool kVectorised = true;
+};
+
+// For steps that are too light to share out, and for those that use FetchAndIncrement or LowerTo.
 inline constexpr int kOneThread = 1 << 30;
 
 struct Solo {
@@ -33,8 +40,9 @@ struct Solo {
     return value;
   }
 
-  // Only blocks have these two.
   [[nodiscard]] CUDASIFT_HD float Min(float value) const { return value; }
+
+  // Only blocks have this.
   [[nodiscard]] CUDASIFT_HD int ExclusiveSum(int /*value*/) const { return 0; }
 
   // Only warps have this: memory that the team shares, which here is the caller's own.
@@ -49,6 +57,14 @@ CUDASIFT_HD int FetchAndIncrement(int* counter) {
   return atomicAdd(counter, 1);
 #else
   return (*counter)++;
+#endif
+}
+
+CUDASIFT_HD void LowerTo(int* place, int value) {
+#ifdef __CUDA_ARCH__
+  atomicMin(place, value);
+#else
+  *place = Min(*place, value);
 #endif
 }
 
@@ -72,6 +88,13 @@ struct Share {
   CUDASIFT_HD Share(int count, const Team& team)
       : begin(Min(count, team.Rank() * DivideUp(count, Team::kSize))),
         end(Min(count, begin + DivideUp(count, Team::kSize))) {}
+
+  template <class Test>
+  [[nodiscard]] CUDASIFT_HD int CountIf(const Test& test) const {
+    int count = 0;
+    for (int i = begin; i < end; ++i) count += test(i) ? 1 : 0;
+    return count;
+  }
 
   int begin;
   int end;

@@ -14,6 +14,7 @@ std::vector<Case> MatchingCases();
 std::vector<Case> SearchCases();
 std::vector<Case> GeometryCases();
 std::vector<Case> ImageMatchingCases();
+std::vector<Case> TrackingCases();
 
 // Checks the features that a well-used extractor gave, and returns their number.
 int Checked(const cudasift::Features& features, const cudasift::Extractor& extractor,

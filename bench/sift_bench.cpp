@@ -33,7 +33,7 @@ std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
   std::vector<Case> chosen;
   std::vector<std::vector<Case>> groups = {ExtractionCases(),   VideoCases(),  ClassicCases(),
                                            MatchingCases(),     SearchCases(), GeometryCases(),
-                                           ImageMatchingCases()};
+                                           ImageMatchingCases(), TrackingCases()};
   if (flags.collection > 0) groups = {CollectionCases(flags.collection)};
   for (const std::vector<Case>& group : groups) {
     for (const Case& one : group) {

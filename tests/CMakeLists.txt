@@ -30,7 +30,7 @@ add_gpu_test(gpu sift_tests)
 add_gpu_test(gpu_small_tiles sift_tests ~[large])
 set_property(TEST gpu_small_tiles APPEND PROPERTY ENVIRONMENT CUDASIFT_SMALL_TILES=1)
 
-foreach(name api fuzz geometry images sizes)
+foreach(name api fuzz geometry images sizes tracker)
   add_executable(c_${name}_test c/${name}_test.c)
   target_link_libraries(c_${name}_test PRIVATE cudasift::cudasift m)
   add_test(NAME cpu_c_${name} COMMAND c_${name}_test)

@@ -167,6 +167,7 @@ void BindCommands(nb::module_& module);
 void BindRay(nb::module_& module);
 void BindMatching(nb::module_& module);
 void BindSimilarity(nb::module_& module);
+void BindTracking(nb::module_& module);
 void BindOpenCv(nb::module_& module);
 
 }  // namespace cudasift::python

@@ -17,6 +17,7 @@ nb::object View(nb::handle owner, Address address, int gpu, const std::vector<st
                 const std::vector<std::int64_t>& strides, std::string_view type) {
   const auto dtype = type == "uint8"   ? nb::dtype<std::uint8_t>()
                      : type == "int32" ? nb::dtype<std::int32_t>()
+                     : type == "int64" ? nb::dtype<std::int64_t>()
                      : type == "bool"  ? nb::dtype<bool>()
                                        : nb::dtype<float>();
   void* data = reinterpret_cast<void*>(address);
@@ -215,5 +216,6 @@ NB_MODULE(_core, module) {
 #endif
   BindRay(module);
   BindImageMatching(module);
+  BindTracking(module);
   BindOpenCv(module);
 }

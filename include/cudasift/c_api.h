@@ -595,6 +595,55 @@ CUDASIFT_API cudasift_status cudasift_point_matches_on_gpu(const cudasift_point_
                                                            cudasift_point_arrays* arrays);
 CUDASIFT_API void cudasift_point_matches_destroy(cudasift_point_matches* points);
 
+/* ---- Tracking points through a video. One thread uses a tracker at a time. */
+
+typedef struct cudasift_tracker cudasift_tracker;
+typedef struct cudasift_tracks cudasift_tracks;
+
+typedef struct cudasift_tracker_options {
+  size_t size;
+  int32_t max_tracks; /* in one frame; 1 to 2^17 */
+  int32_t padding;
+} cudasift_tracker_options;
+
+/* Fills in the defaults, which null options stand for too. */
+CUDASIFT_API cudasift_status cudasift_tracker_options_init(cudasift_tracker_options* options);
+
+CUDASIFT_API cudasift_status cudasift_tracker_create(const cudasift_tracker_options* options, int32_t device,
+                                                     cudasift_tracker** tracker);
+CUDASIFT_API void cudasift_tracker_destroy(cudasift_tracker* tracker);
+/* As the extractor's. */
+CUDASIFT_API cudasift_status cudasift_tracker_query(const cudasift_tracker* tracker, cudasift_worker_info* info);
+CUDASIFT_API cudasift_status cudasift_tracker_set_stream(cudasift_tracker* tracker, cudasift_stream stream);
+
+/* The tracks in the next frame, whose mask hides some. It returns when they are computed. */
+CUDASIFT_API cudasift_status cudasift_tracker_track(cudasift_tracker* tracker, const cudasift_image* frame,
+                                                    cudasift_tracks** tracks);
+/* The same, but a GPU only queues the work. Keep the pixels unchanged until the tracks are computed. */
+CUDASIFT_API cudasift_status cudasift_tracker_track_async(cudasift_tracker* tracker, const cudasift_image* frame,
+                                                          cudasift_tracks** tracks);
+/* The latest frame's tracks as features, row for row. */
+CUDASIFT_API cudasift_status cudasift_tracker_describe(cudasift_tracker* tracker, cudasift_features** features);
+
+typedef struct cudasift_track_arrays {
+  size_t size;
+  const int64_t* ids;          /* rising; a tracker never uses one again */
+  const float* xy;             /* x, y, x, y, ... */
+  const int32_t* ages;         /* frames since each track began */
+  const int32_t* device_count; /* these two only in GPU memory */
+  const int32_t* device_lost;
+  int32_t count; /* these two only on the host */
+  int32_t lost;  /* 1 if this frame ended all earlier tracks, as a cut does */
+  int32_t device;
+  int32_t padding;
+} cudasift_track_arrays;
+
+/* As those of the features. */
+CUDASIFT_API cudasift_status cudasift_tracks_on_host(const cudasift_tracks* tracks, cudasift_track_arrays* arrays);
+CUDASIFT_API cudasift_status cudasift_tracks_on_gpu(const cudasift_tracks* tracks, cudasift_stream stream,
+                                                    cudasift_track_arrays* arrays);
+CUDASIFT_API void cudasift_tracks_destroy(cudasift_tracks* tracks);
+
 #ifdef __cplusplus
 }
 #endif

@@ -22,3 +22,4 @@
 #include "cudasift/range.hpp"
 #include "cudasift/similarity.hpp"
 #include "cudasift/split.hpp"
+#include "cudasift/tracker.hpp"

@@ -36,6 +36,7 @@ from ._shortcuts import (
     match,
 )
 from ._similarity import SimilarityIndex, signature
+from ._tracker import Tracker, Tracks
 
 __version__ = _core.version()
 __all__ = [
@@ -53,6 +54,8 @@ __all__ = [
     "Options",
     "PointMatches",
     "SimilarityIndex",
+    "Tracker",
+    "Tracks",
     "auto_range",
     "draw_matches",
     "extract",

@@ -15,8 +15,8 @@ _CPU_PIXELS, _GPU_PIXELS = 1 << 20, 1 << 28
 _LEAST_PIXELS = 1 << 14
 
 
-def _finish(features: _core.Features, _image: BorrowedImage) -> None:
-    features.size()
+def _finish(result: "_core.Result", _image: BorrowedImage) -> None:
+    result.size()
 
 
 class Extractor(_devices.Worker):

@@ -1,4 +1,4 @@
-// All the steps of image matching, for the back ends to run. team.hpp says what a step is.
+// All the steps of image matching and of tracking, for the back ends to run. team.hpp says what a step is.
 #pragma once
 
 #include <variant>
@@ -11,6 +11,8 @@
 #include "correspondence/steps/repeats.hpp"
 #include "correspondence/steps/sort.hpp"
 #include "correspondence/steps/tilt.hpp"
+#include "correspondence/tracking/follow.hpp"
+#include "correspondence/tracking/update.hpp"
 
 namespace cudasift::math::steps {
 
@@ -18,6 +20,7 @@ using Step = std::variant<MakeLevel<1>, MakeLevel<2>, RenderView, JoinViews, Fit
                           ScanCells, ListMembers, PlaceInCells, Propose, ShareVotes, Vote, KeepUnique,
                           RequireEvidence, ListTargets, Grow, Extrapolate, AddMatches, Align, WriteMatches,
                           WriteDistances, WriteCorrespondences, WritePoints, PairKeypoints, WriteAligned,
-                          KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays>;
+                          KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays,
+ ClearTracks, FollowTracks, MapMotion, RetryTracks, EndTracks, MeasureCorners, PickCorners, RankCorners, RenewList, TakePatches, KeepFrame, WriteTracks>;
 
 }  // namespace cudasift::math::steps

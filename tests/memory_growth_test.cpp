@@ -73,3 +73,18 @@ TEST_CASE("Results that are kept take memory in step with their matches", "[slow
   for (const Matches& matches : kept) REQUIRE(PairsOf(matches) == expected);
   CHECK(matcher.Verify(std::vector{kept.front(), kept.back()}, Model::kHomography)[1].Size() == 20);
 }
+
+TEST_CASE("A tracker's memory does not grow with the frames", "[slow]") {
+  const Image scene = Texture(400, 100);
+  Tracker tracker({100}, TestDevice().IsGpu() ? TestDevice() : Device::Cpu(1));
+  const auto play = [&] {
+    Tracks last;
+    for (int x = 0; x < 300; x += 5) last = tracker.Track({scene.pixels.data() + x, 100, 100, 400});
+    return last.Ids()[0];
+  };
+  const std::int64_t early = play();
+  const double level = HeapBytes();
+  for (int i = 0; i < 3; ++i) play();
+  CHECK(play() > early + 1000);
+  CHECK(HeapBytes() - level < 10e3);
+}

@@ -154,6 +154,18 @@ TEST_CASE("New tracks fill the empty parts of the frame, also where the contrast
   CHECK(CountBetween(last, 0, 90) > kTracks / 5);
 }
 
+TEST_CASE("A part that comes into view gets tracks, though all are in use", "[tracker]") {
+  Tracker tracker = NewTracker();
+  const Image frame = Film(Pan(0));
+  const Tracks first = tracker.Track(Covered(frame, 0, 160).View());
+  REQUIRE(first.Size() == kTracks);
+  const Tracks second = tracker.Track(frame.View());
+  CHECK(CountBetween(second, 0, 140) > kTracks / 10);
+  CHECK(Errors(first, second, Pan(0)).size() > 0.7 * kTracks);
+  const Tracks third = tracker.Track(frame.View());
+  CHECK(third.Ages()[third.Size() - 1] == 1);  // and that settles it
+}
+
 TEST_CASE("A cut, a blank frame or another size ends all tracks, and says so", "[tracker]") {
   Tracker tracker = NewTracker();
   const Image frame = Film(Pan(0));
@@ -211,6 +223,17 @@ TEST_CASE("A mask and holes hide tracks, and none starts there", "[tracker]") {
   const Tracks masked = tracker.Track(view);
   CHECK((CountBetween(masked, 0, 99.5) == 0 && masked.Size() == kTracks && !masked.Lost()));
   CHECK(Errors(first, tracker.Track(frame.View()), Pan(0)).size() > 0.95 * kTracks);
+}
+
+TEST_CASE("A mask over most of a still view does not lose it", "[tracker]") {
+  const Image frame = Film(Pan(0));
+  const Image mask = support::Paint(kWidth, kHeight, [](int x, int /*y*/) { return x < 40; });
+  Tracker tracker = NewTracker();
+  ImageView view = frame.View();
+  tracker.Track(view);
+  tracker.Track(view);
+  view.mask = mask.pixels.data();
+  CHECK_FALSE(tracker.Track(view).Lost());
 }
 
 TEST_CASE("Tracks go on when the type of the pixels changes", "[tracker]") {

@@ -50,7 +50,8 @@ class CUDASIFT_API Tracks : public Result {
 // Tracks start at corners, in the emptiest parts of the frame. Each is aligned to the patch that it began
 // with, so it does not drift, and survives changes of exposure, rotation and zoom. A track that is hidden is
 // missing from the results, and comes back under its id if it shows again after at most 5 frames. One that
-// leaves the frame ends.
+// leaves the frame ends. Where all are in use, the youngest give way to those that come back, and the
+// youngest crowded ones to a part of the frame that has none. A frame needs about 50 pixels a side.
 //
 // It owns its scratch memory and stream, which do not grow with the frames. One thread uses it at a time, and
 // trackers share nothing. The same frames, build and GPU model give the same bytes. After an Error it still

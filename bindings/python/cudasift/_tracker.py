@@ -57,7 +57,8 @@ class Tracker(_devices.Worker):
     Tracks start at corners, in the emptiest parts of the frame. Each is aligned to the patch that it began
     with, so it does not drift, and survives changes of exposure, rotation and zoom. A track that is hidden is
     missing from the results, and comes back under its id if it shows again after at most 5 frames. One that
-    leaves the frame ends. The same frames give the same bytes.
+    leaves the frame ends. Where all are in use, the youngest give way to those that come back, and the
+    youngest crowded ones to a part of the frame that has none. The same frames give the same bytes.
     """
 
     def __init__(

@@ -53,6 +53,18 @@ struct CornerField {
   int* owners;
   Corner* corners;
   int* ranks;  // 0 where no track may start
+
+  // Whether a track older than `index` has a cell at most `reach` from this one.
+  [[nodiscard]] CUDASIFT_HD bool HasTrackNear(int cell, int reach, int index = kNoOwner) const {
+    const int column = cell % cells.columns;
+    const int row = cell / cells.columns;
+    int oldest = kNoOwner;
+    for (int y = Max(row - reach, 0); y <= Min(row + reach, cells.rows - 1) && oldest >= index; ++y) {
+      for (int x = Max(column - reach, 0); x <= Min(column + reach, cells.columns - 1); ++x)
+        oldest = Min(oldest, owners[y * cells.columns + x]);
+    }
+    return oldest < index;
+  }
 };
 
 // An item is a cell.
@@ -104,6 +116,9 @@ struct PickCorners : StepOf<TeamKind::kWarp, 2048> {
 // Ranks are logarithmic, with 32 to an octave.
 inline constexpr int kRanks = 1024;
 
+// That of a clear corner far from all tracks. It gets a track even if a crowded one must end for it.
+inline constexpr int kPioneer = kRanks - 1;
+
 // A corner ranks by its strength, but the lower the more tracks and stronger corners lie around it. So new
 // tracks fill the empty parts of the frame. An item is a cell.
 struct RankCorners : StepOf<TeamKind::kThread, 4096> {
@@ -113,6 +128,8 @@ struct RankCorners : StepOf<TeamKind::kThread, 4096> {
 
  private:
   static constexpr float kSpacing = 0.7F;  // the least distance to a rival, in cells
+  static constexpr int kPioneerReach = 4;  // in cells; so many would hold 9 tracks if all were spread evenly
+  static constexpr float kMinPioneerStrength = 2;  // more than heavy noise has
 
   [[nodiscard]] CUDASIFT_HD int RankOf(int cell) const {
     const FrameCells& cells = field.cells;
@@ -134,9 +151,11 @@ struct RankCorners : StepOf<TeamKind::kThread, 4096> {
       }
     }
     if (too_near > 0) return 0;
+    if (rivals == 0 && own.strength > kMinPioneerStrength && !field.HasTrackNear(cell, kPioneerReach))
+      return kPioneer;
     constexpr float kLowest = 1.0F / 1024;
     const std::uint32_t above = Bits(own.strength / static_cast<float>(1 + rivals)) - Bits(kLowest);
-    return Min(static_cast<int>(above >> 18U), kRanks - 1);
+    return Min(static_cast<int>(above >> 18U), kPioneer - 1);
   }
 };
 

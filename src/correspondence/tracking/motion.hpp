@@ -24,16 +24,20 @@ struct MapMotion : StepOf<TeamKind::kBlock, kOneThread> {
 
   template <class Team>
   CUDASIFT_HD void operator()(int /*item*/, const Team& team) const {
-    ClaimCells(list, field.cells, owners, team, [&](int i) { return list.sightings[i].IsSure() ? field.cells.CellOf(list.tracks[i].at) : -1; });
+    ClaimCells(list, field.cells, owners, team, [&](int i) {
+      return list.sightings[i].IsSure() ? field.cells.CellOf(list.tracks[i].at) : -1;
+    });
     ForEach(field.cells.Count(), team, [&](int cell) {
       const int i = owners[cell];
-      field.motions[cell] = i == kNoOwner ? Motion{{-1, -1}, {0, 0}}
-                                          : Motion{list.tracks[i].at, list.sightings[i].at - list.tracks[i].at};
+      field.motions[cell] = i == kNoOwner
+                                ? Motion{{-1, -1}, {0, 0}}
+                                : Motion{list.tracks[i].at, list.sightings[i].at - list.tracks[i].at};
     });
   }
 };
 
-// The other tracks in a patch of cells around a point. Their places are relative to it, in the patch's samples.
+// The other tracks in a patch of cells around a point. Their places are relative to it, in the patch's
+// samples.
 class Neighbourhood {
  public:
   struct Flow {
@@ -54,7 +58,8 @@ class Neighbourhood {
       for (int i = team.Rank(); i < kSize; i += Team::kSize) {
         const int x = column + (i % kPatchColumns - kPatchRadius) * stride;
         const int y = row + (i / kPatchColumns - kPatchRadius) * stride;
-        const Motion motion = cells.Has(x, y) ? field.motions[y * cells.columns + x] : Motion{{-1, -1}, {0, 0}};
+        const Motion motion =
+            cells.Has(x, y) ? field.motions[y * cells.columns + x] : Motion{{-1, -1}, {0, 0}};
         const Vec2 offset = zoom * (motion.from - at);
         const bool counts = (motion.from.x >= 0) & (SquaredNorm(offset) > 0);
         present_[i] = counts ? 1 : 0;
@@ -96,8 +101,9 @@ class Neighbourhood {
         }
       });
       Cholesky<3> equations;
-      equations.Factor(
-          [&](int k, int j) { return totals[TriangleIndex(k, j)] + (k == j && k > 0 ? kRidge * totals[0] : 0); });
+      equations.Factor([&](int k, int j) {
+        return totals[TriangleIndex(k, j)] + (k == j && k > 0 ? kRidge * totals[0] : 0);
+      });
       float across[3] = {totals[6], totals[7], totals[8]};
       float down[3] = {totals[9], totals[10], totals[11]};
       equations.Solve(across);
@@ -120,8 +126,9 @@ class Neighbourhood {
       const int i = row * kPatchColumns + column;
       const float distance = SquaredNorm(Vec2{x_[i], y_[i]});
       const float difference = SquaredNorm(Vec2{dx_[i], dy_[i]} - shift);
-      const bool agrees = (distance < Squared(kReach)) & (difference < Squared(kSlack) + strain * distance);
-      sums[0] += agrees ? present_[i] : 0;
+      const bool is_near = distance < Squared(kReach);
+      const bool agrees = difference < Squared(kSlack) + strain * distance;
+      sums[0] += present_[i] * static_cast<float>(is_near & agrees);
     });
     return total[0] >= kEnough;
   }

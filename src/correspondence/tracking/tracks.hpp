@@ -36,8 +36,8 @@ struct Sighting {
 
 struct Census {
   std::int64_t next_id;
-  int count;      // of the tracks, hidden or not
-  int confirmed;  // see EndTracks
+  int count;        // of the tracks, hidden or not
+  float confirmed;  // their share in the latest frame; see EndTracks
   int lost;
   int width;  // of the frame that they lie in
   int height;

@@ -27,12 +27,16 @@ struct EndTracks : StepOf<TeamKind::kBlock, kOneThread> {
   template <class Team>
   CUDASIFT_HD void operator()(int /*item*/, const Team& team) const {
     const int count = list.Count();
-    const int confirmed = CountIf(count, team, [&](int i) { return IsConfirmed(i); });
-    const bool lost = list.census->count > 0 && !IsSameView(count, confirmed, team);
+    const auto seen = static_cast<float>(CountIf(count, team, [&](int i) {
+      return list.tracks[i].hidden == 0 && IsInView(region, list.tracks[i].at);
+    }));
+    const float confirmed =
+        static_cast<float>(CountIf(count, team, [&](int i) { return IsConfirmed(i); })) / Max(seen, 1.0F);
+    Census& census = *list.census;
+    const bool lost = census.count > 0 && !IsSameView(count, seen, confirmed, team);
     team.Sync();
     if (team.Rank() == 0)
-      *list.census = {list.census->next_id, lost ? 0 : count, confirmed,
-                      lost ? 1 : 0,         list.width,       list.height};
+      census = {census.next_id, lost ? 0 : count, confirmed, lost ? 1 : 0, list.width, list.height};
     team.Sync();
     ClaimCells(list, field.cells, field.owners, team, [&](int i) {
       return list.sightings[i].IsFound() ? field.cells.CellOf(list.sightings[i].at) : -1;
@@ -42,7 +46,10 @@ struct EndTracks : StepOf<TeamKind::kBlock, kOneThread> {
 
  private:
   static constexpr int kMaxHiddenFrames = 5;
-  static constexpr float kTwin = 0.25F;  // of two tracks that come so near, in cells, the younger ends
+
+  // Of two tracks that come so near, in pixels, the younger ends. At most half a cell, and the frame's
+  // margin.
+  static constexpr float kTwin = 2;
 
   // Across a cut a tenth of the patches may fit somewhere, but far fewer do with their surroundings.
   [[nodiscard]] CUDASIFT_HD bool IsConfirmed(int i) const {
@@ -50,32 +57,34 @@ struct EndTracks : StepOf<TeamKind::kBlock, kOneThread> {
     return list.sightings[i].IsFound() && list.sightings[i].context > kMinContext;
   }
 
-  // Either many are confirmed, or a few sure ones have moved. Those on a caption or a logo, which outlasts a
-  // cut, stand still.
+  // Of the tracks that were seen and are not masked now, either a large share is confirmed, or a few sure
+  // ones have moved. Those on a caption or a logo, which outlasts a cut, stand still.
   template <class Team>
-  [[nodiscard]] CUDASIFT_HD bool IsSameView(int count, int confirmed, const Team& team) const {
-    constexpr float kManyOfSeen = 0.15F;
-    constexpr float kManyOfConfirmed = 0.35F;  // in the last frame
-    constexpr float kFewOfSeen = 0.04F;
+  [[nodiscard]] CUDASIFT_HD bool IsSameView(int count, float seen, float confirmed, const Team& team) const {
+    constexpr float kLargeShare = 0.15F;
+    constexpr float kPartOfLastShare = 0.35F;
+    constexpr float kSmallShare = 0.04F;
     constexpr float kChance = 0.5F;  // times the root of their number: what luck may add
     constexpr float kStill = 1;      // in pixels
-    const auto seen =
-        static_cast<float>(CountIf(count, team, [&](int i) { return list.tracks[i].hidden == 0; }));
-    const float many = Max(kManyOfSeen * seen, kManyOfConfirmed * static_cast<float>(list.census->confirmed));
-    if (static_cast<float>(confirmed) > many) return true;
+    if (confirmed > Max(kLargeShare, kPartOfLastShare * list.census->confirmed)) return true;
     const int moved = CountIf(count, team, [&](int i) {
       const Sighting& found = list.sightings[i];
       return IsConfirmed(i) && found.IsSure() && Length(found.at - list.tracks[i].at) > kStill;
     });
-    return static_cast<float>(moved) > kFewOfSeen * seen + kChance * FastSqrt(seen);
+    return static_cast<float>(moved) > kSmallShare * seen + kChance * FastSqrt(seen);
   }
 
   [[nodiscard]] CUDASIFT_HD bool Ends(int i) const {
     const Sighting& found = list.sightings[i];
     if (!found.IsFound()) return list.tracks[i].hidden >= kMaxHiddenFrames || !IsInFrame(region, found.at);
-    const int owner = field.owners[field.cells.CellOf(found.at)];
-    return owner != i &&
-           Length(list.sightings[owner].at - found.at) < kTwin * static_cast<float>(field.cells.side);
+    bool has_twin = false;
+    CUDASIFT_UNROLLED
+    for (int corner = 0; corner < 4; ++corner) {
+      const Vec2 probe = found.at + Vec2{corner % 2 == 0 ? -kTwin : kTwin, corner < 2 ? -kTwin : kTwin};
+      const int owner = field.owners[field.cells.CellOf(probe)];
+      has_twin |= owner < i && Length(list.sightings[owner].at - found.at) < kTwin;
+    }
+    return has_twin;
   }
 };
 
@@ -89,11 +98,23 @@ struct RenewList : StepOf<TeamKind::kBlock, kOneThread> {
   CUDASIFT_HD void operator()(int /*item*/, const Team& team) const {
     const Census census = *list.census;
     const Share share(census.count, team);
-    const int seen = Limit(true, share, team);
-    const int kept = seen + Limit(false, share, team);
-    int before = team.ExclusiveSum(share.CountIf([&](int i) { return list.sightings[i].ended == 0; }));
+    const auto goes_on = [&](int i) { return list.sightings[i].ended == 0; };
+    const auto is_seen = [&](int i) { return list.sightings[i].IsFound(); };
+    const auto is_hidden = [&](int i) { return !is_seen(i); };
+    const auto is_crowded = [&](int i) {
+      return is_seen(i) && field.HasTrackNear(field.cells.CellOf(list.sightings[i].at), 1, i);
+    };
+    int seen = team.Sum(share.CountIf([&](int i) { return goes_on(i) && is_seen(i); }));
+    int hidden = team.Sum(share.CountIf(goes_on)) - seen;
+    const int pioneers =
+        CountIf(field.cells.Count(), team, [&](int i) { return field.ranks[i] == kPioneer; });
+    seen -= EndYoungest(seen - list.max_seen, share, team, is_seen);
+    seen -= EndYoungest(seen + pioneers - list.max_seen, share, team, is_crowded);
+    hidden -= EndYoungest(hidden - list.max_seen, share, team, is_hidden);
+    const int kept = seen + hidden;
+    int before = team.ExclusiveSum(share.CountIf(goes_on));
     for (int i = share.begin; i < share.end; ++i) {
-      if (list.sightings[i].ended == 0) {
+      if (goes_on(i)) {
         next[before++] = Advanced(list.tracks[i], list.sightings[i]);
       } else {
         next[kept + i - before].patch = list.tracks[i].patch;
@@ -115,21 +136,19 @@ struct RenewList : StepOf<TeamKind::kBlock, kOneThread> {
   static constexpr float kWeakCorrelation = 0.97F;
   static constexpr float kMaxResidualRatio = 2;
 
-  // Ends the youngest of the tracks that were found, or of the others, if they are too many. Returns how many
-  // go on.
-  template <class Team>
-  [[nodiscard]] CUDASIFT_HD int Limit(bool found, const Share& share, const Team& team) const {
-    const auto counts = [&](int i) {
-      return list.sightings[i].IsFound() == found && list.sightings[i].ended == 0;
-    };
+  // Ends up to `wanted` of the tracks that pass the test, and returns how many.
+  template <class Team, class Test>
+  [[nodiscard]] CUDASIFT_HD int EndYoungest(int wanted, const Share& share, const Team& team,
+                                            const Test& test) const {
+    if (wanted <= 0) return 0;
+    const auto counts = [&](int i) { return list.sightings[i].ended == 0 && test(i); };
     const int own = share.CountIf(counts);
     const int total = team.Sum(own);
-    if (total <= list.max_seen) return total;
-    int before = team.ExclusiveSum(own);
+    int older = team.ExclusiveSum(own);
     for (int i = share.begin; i < share.end; ++i) {
-      if (counts(i) && before++ >= list.max_seen) list.sightings[i].ended = 1;
+      if (counts(i) && older++ >= total - wanted) list.sightings[i].ended = 1;
     }
-    return list.max_seen;
+    return Min(wanted, total);
   }
 
   [[nodiscard]] static CUDASIFT_HD Track Advanced(const Track& track, const Sighting& found) {

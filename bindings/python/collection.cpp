@@ -83,17 +83,19 @@ void BindColmapFeatures(nb::module_& module) {
       .def("names", [](const Self& self) { return NamesOf(self.worker.Names()); })
       .def("read",
            [](Self& self, nb::handle name) {
-             return With(self, [text = Encoded(name)](ColmapFeatures& stored) { return stored.Read(text); });
+             return Locked(self,
+                           [text = Encoded(name)](ColmapFeatures& stored) { return stored.Read(text); });
            })
       .def("extract",
            [](Self& self, nb::handle photo) {
-             return With(self,
-                         [file = Encoded(photo)](ColmapFeatures& stored) { return stored.Extract(file); });
+             return Locked(self,
+                           [file = Encoded(photo)](ColmapFeatures& stored) { return stored.Extract(file); });
            })
-      .def("options",
-           [](Self& self) { return With(self, [](ColmapFeatures& stored) { return stored.GetOptions(); }); })
+      .def(
+          "options",
+          [](Self& self) { return Locked(self, [](ColmapFeatures& stored) { return stored.GetOptions(); }); })
       .def("max_image_size", [](Self& self) {
-        return With(self, [](ColmapFeatures& stored) { return stored.MaxImageSize(); });
+        return Locked(self, [](ColmapFeatures& stored) { return stored.MaxImageSize(); });
       });
 }
 

@@ -38,13 +38,15 @@ if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wa,-muse-unaligned-vector-move)
 endif()
 
-# Sanitized code is slow to compile. Only the library and the tests' references are optimised for it,
-# and targets with many files precompile these headers.
-function(cudasift_precompile_if_sanitized target)
-  if(CUDASIFT_SANITIZE)
-    target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory> ${ARGN})
+# For a target with many files. Further arguments are more headers.
+function(cudasift_precompile target)
+  if(CUDASIFT_PRECOMPILE)
+    target_precompile_headers(${target}
+      PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <thread> <vector> ${ARGN})
   endif()
 endfunction()
+
+# Sanitized code is slow to compile. Only the library's loops and the tests' references are optimised for it.
 if(CUDASIFT_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${CUDASIFT_SANITIZE};-fno-sanitize-recover=all;-g1;-Wno-maybe-uninitialized>")

@@ -4,9 +4,9 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=$root/build
-venv=$build/venv
-export CCACHE_DIR=${CCACHE_DIR:-$build/ccache} CCACHE_DEPEND=1
+build=${CUDASIFT_BUILD:-$root/build}
+venv=$root/build/venv
+export CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache} CCACHE_DEPEND=1
 
 say() { printf '== %s\n' "$*" >&2; }
 
@@ -27,13 +27,19 @@ need_packages() {
   ((${#missing[@]} > 0)) || return 0
   say "Installing ${missing[*]}"
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)
-  as_root "${apt[@]}" update || say "Some package lists could not be updated"
+  [[ -n ${lists_updated:-} ]] || as_root "${apt[@]}" update || say "Some package lists could not be updated"
+  lists_updated=yes
   as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_library_packages() {
+  need_packages g++ cmake ninja-build
 }
 
 # For sift_match, the examples and the benchmark.
 need_program_packages() {
-  need_packages g++ cmake ninja-build libcli11-dev nlohmann-json3-dev libopencv-{core,imgcodecs,imgproc}-dev
+  need_library_packages
+  need_packages libcli11-dev nlohmann-json3-dev libopencv-{core,imgcodecs,imgproc}-dev
 }
 
 need_tool_packages() {
@@ -68,16 +74,28 @@ need_python_packages() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
+need_all_packages() {
+  need_test_packages
+  need_lint_packages
+  need_packages colmap locales
+  need_python_packages --requirement "$root/tests/requirements.txt"
+}
+
+nvcc_path() {
+  echo "${CUDACXX:-$(command -v nvcc || echo "${CUDA_PATH:-/usr/local/cuda}/bin/nvcc")}"
+}
+
 has_nvcc() {
-  [[ -n ${CUDACXX:-} || -x ${CUDA_PATH:-/usr/local/cuda}/bin/nvcc ]] || command -v nvcc >/dev/null
+  [[ -n ${CUDACXX:-} || -x $(nvcc_path) ]]
 }
 
 # Takes the compiler from NVIDIA's packages on PyPI, into build/cuda.
 fetch_nvcc() {
-  local toolkit=$build/cuda/nvidia/cu13
+  local toolkit=$root/build/cuda/nvidia/cu13
   if [[ ! -e $toolkit/lib/libcudart.so ]]; then
-    say "nvcc was not found: taking it from NVIDIA's PyPI packages into $build/cuda"
-    need_python_packages --upgrade --target "$build/cuda" 'cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,nvtx]==13.0.*'
+    say "nvcc was not found: taking it from NVIDIA's PyPI packages into $root/build/cuda"
+    need_python_packages --upgrade --target "$root/build/cuda" \
+      'cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,nvtx]==13.0.*'
     ln -sfn lib "$toolkit/lib64" # the layout that nvcc and CMake expect
     ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
   fi
@@ -92,10 +110,10 @@ usable_gpus() {
 
 # Their architectures for CMake, with any arguments. One that nvcc does not know gets an older one's PTX.
 own_architectures() {
-  local nvcc gpu known found=("$@")
-  nvcc=${CUDACXX:-$(command -v nvcc || echo "${CUDA_PATH:-/usr/local/cuda}/bin/nvcc")}
+  local gpu known found=("$@")
   for gpu in $(usable_gpus); do
-    known=$("$nvcc" --list-gpu-code | sed 's/^sm_//' | sort -n | awk -v gpu="$gpu" '$1 <= gpu' | tail -n 1)
+    known=$("$(nvcc_path)" --list-gpu-code | sed 's/^sm_//' | sort -n |
+      awk -v gpu="$gpu" '$1 <= gpu' | tail -n 1)
     if [[ $known == "$gpu" ]]; then found+=("$known-real"); else found+=("$known-virtual"); fi
   done
   printf '%s\n' "${found[@]}" | sort -uV | paste -sd ';'
@@ -113,12 +131,24 @@ configure() {
   cmake -S "$root" -B "$folder" "${generator[@]}" "$@"
 }
 
+# Runs a command that installs packages. The library needs none of them, so it is compiled meanwhile. If that
+# fails, so does the build that follows.
+while_the_library_compiles() {
+  ninja -C "$build" cudasift >&2 &
+  compiling=$!
+  trap 'kill "$compiling"' EXIT
+  "$@"
+  wait "$compiling" || true
+  trap - EXIT
+}
+
 # Configures build/ with every part. Beside this machine's GPUs, a new one gets code for Turing, which is the
 # portable path of each kernel, and for Hopper, which has the newer instructions. Objects go through a cache,
-# where the wheel's build finds them again.
+# where the wheel's build finds them again. Arguments go to CMake.
 configure_for_tests() {
   local cache=()
   if command -v ccache >/dev/null; then cache=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache); fi
   CUDAARCHS=${CUDAARCHS:-$(own_architectures 75-real 75-virtual 90-real)} \
-    configure "$build" -DCUDASIFT_CUDA=ON -DCUDASIFT_BUILD_{PROGRAMS,TOOLS,TESTS}=ON "${cache[@]}"
+    configure "$build" -DCUDASIFT_CUDA=ON -DCUDASIFT_BUILD_{PROGRAMS,TOOLS,TESTS}=ON \
+    -DCUDASIFT_PRECOMPILE=OFF "${cache[@]}" "$@"
 }

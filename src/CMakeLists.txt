@@ -25,8 +25,14 @@ target_compile_features(cudasift PUBLIC cxx_std_17)
 target_compile_options(cudasift PRIVATE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
+cudasift_precompile(cudasift)
 if(CUDASIFT_SANITIZE)
-  target_compile_options(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
+  target_compile_definitions(cudasift PRIVATE CUDASIFT_SANITIZED)
+  # The files that loop over pixels or matches. RANSAC and the range would not win back the time of -O2.
+  list(FILTER sources INCLUDE REGEX "cpu|range")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  list(FILTER sources INCLUDE REGEX "^cpu/|^correspondence/")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 if(CUDASIFT_STANDARD_CXX)
   target_compile_definitions(cudasift PRIVATE CUDASIFT_STANDARD_CXX)

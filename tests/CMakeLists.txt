@@ -21,7 +21,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sift_tests ${sources})
 target_link_libraries(sift_tests PRIVATE test_support)
-cudasift_precompile_if_sanitized(sift_tests <catch2/catch.hpp>)
+cudasift_precompile(sift_tests <catch2/catch.hpp>)
 add_test(NAME cpu COMMAND sift_tests ~[gpu]~[large]~[slow])
 add_test(NAME cpu_large COMMAND sift_tests [large]~[gpu],[slow]) # too slow under sanitizers
 add_test(NAME cpu_without_vnni COMMAND sift_tests [matching]~[gpu]~[large])

@@ -123,6 +123,7 @@ def test_cpp_builds_through_fetch_content_and_a_static_library_installs(tmp_path
         "-DBUILD_SHARED_LIBS=OFF",
         "-DCUDASIFT_CUDA=OFF",
         "-DCUDASIFT_INSTALL=ON",
+        "-DCUDASIFT_PRECOMPILE=ON",
     )
     assert not list((tmp_path / "fetched").rglob("sift_tests*"))
     call("cmake", "--install", tmp_path / "fetched", "--prefix", tmp_path / "static")

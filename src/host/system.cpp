@@ -7,9 +7,17 @@
 #include <unistd.h>
 #endif
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace cudasift::detail {
 
@@ -46,6 +54,30 @@ std::size_t AvailableHostMemoryBytes() {
     if (word == "MemAvailable:" && report >> kibibytes) break;
   }
   return kibibytes * 1024;
+#endif
+}
+
+void PackRows(std::byte* to, const std::byte* from, std::size_t stride, std::size_t row_bytes,
+              std::size_t rows) {
+  if (stride == row_bytes) row_bytes *= std::exchange(rows, 1);
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::byte* target = to + row * row_bytes;
+    const std::byte* source = from + row * stride;
+    std::size_t done = 0;
+#ifdef __SSE2__
+    constexpr std::size_t kLine = 64;  // only whole cache lines go past
+    done = std::min(row_bytes, -reinterpret_cast<std::uintptr_t>(target) % kLine);
+    std::memcpy(target, source, done);
+    for (const std::size_t end = row_bytes - (row_bytes - done) % kLine; done < end;
+         done += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(target + done),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + done)));
+    }
+#endif
+    std::memcpy(target + done, source + done, row_bytes - done);
+  }
+#ifdef __SSE2__
+  _mm_sfence();
 #endif
 }
 

@@ -115,6 +115,21 @@ TEST_CASE("A packed batch has its rows on both sides, in memory that follows the
   }
 }
 
+TEST_CASE("Rows are packed whole, at any alignment") {
+  std::vector<std::byte> from(1000);
+  for (std::size_t i = 0; i < from.size(); ++i) from[i] = static_cast<std::byte>(1 + i % 251);
+  for (std::size_t row_bytes = 1; row_bytes < 200; ++row_bytes) {
+    const std::size_t stride = row_bytes + row_bytes % 3;
+    const std::size_t start = row_bytes * 7 % 64;
+    std::vector<std::byte> expected(from.size());
+    std::vector<std::byte> packed(from.size());
+    for (std::size_t i = 0; i < 4 * row_bytes; ++i)
+      expected[start + i] = from[i / row_bytes * stride + i % row_bytes];
+    detail::PackRows(&packed[start], from.data(), stride, row_bytes, 4);
+    REQUIRE(packed == expected);
+  }
+}
+
 TEST_CASE("A captured table belongs to its graph, and the host reads each replay") {
   const bool sliced = GENERATE(false, true);
   machine = {{{}}};

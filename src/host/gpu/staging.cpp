@@ -4,7 +4,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -18,10 +17,10 @@ constexpr std::size_t kMinBytes = 512 << 10;  // the driver is as fast for less
 constexpr std::size_t kSlotBytes = 4 << 20;
 constexpr std::size_t kPieceBytes = 64 << 10;  // what a thread takes at a time
 constexpr std::size_t kPartBytes = 512 << 10;  // the least that is worth a call to the driver
-constexpr int kMaxHelpers = 3;
+constexpr int kMaxHelpers = 7;
 
 // How long a helper looks for more work before it sleeps. It takes longer to wake than to copy its share.
-constexpr std::chrono::microseconds kLinger(300);
+constexpr std::chrono::microseconds kLinger(200);
 
 // Packs rows, in pieces that any thread may take.
 class Packing {
@@ -40,10 +39,9 @@ class Packing {
     if (taken_ >= done_.size()) return false;
     const std::size_t piece = taken_++;
     if (piece >= done_.size()) return false;
-    const std::size_t end = std::min(rows_, (piece + 1) * piece_rows_);
-    const std::size_t run = stride_ == row_bytes_ ? end - piece * piece_rows_ : 1;
-    for (std::size_t row = piece * piece_rows_; row < end; row += run)
-      std::memcpy(to_ + row * row_bytes_, from_ + row * stride_, run * row_bytes_);
+    const std::size_t row = piece * piece_rows_;
+    detail::PackRows(to_ + row * row_bytes_, from_ + row * stride_, stride_, row_bytes_,
+                     std::min(piece_rows_, rows_ - row));
     done_[piece] = true;
     return true;
   }
@@ -88,15 +86,14 @@ class Helpers {
 
  private:
   Helpers() {
-    threads_.Start(std::min(detail::UsableCores() - 1, kMaxHelpers), [this](int /*index*/) { Help(); });
+    threads_.Start(std::min(detail::UsableCores() / 2, kMaxHelpers), [this](int /*index*/) { Help(); });
   }
 
   [[noreturn]] void Help() {
     std::shared_ptr<Packing> packing;
     for (unsigned seen = 0;;) {
       const auto bedtime = std::chrono::steady_clock::now() + kLinger;
-      while (offers_ == seen && std::chrono::steady_clock::now() < bedtime) {
-      }
+      while (offers_ == seen && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
       {
         std::unique_lock lock(mutex_);
         offered_.wait(lock, [&] { return packing_ != packing; });

@@ -125,6 +125,7 @@ Matches Matcher::MatchNear(const Features& a, const Features& b, const SearchWin
     a.Wait();
   }
   detail::MatchJob job = state_->NewMatches(a, b);
+  if (region.predicted_xy != nullptr) job.arrays.a.capacity = a.Size();  // a graph's features have more room
   job.out->window = WindowOf(region);
   state_->backend->MatchGuided(job, rule, region);
   return Access::Wrap<Matches>(std::move(job.out));

@@ -115,6 +115,11 @@ TEST_CASE("Each replay gives the results of its own pixels, in every capture mod
     const Features& first = captured.features[0];
     CHECK(CopyBack(first.DeviceSize(), 1)[0] == expected.features[0].Size());
     CHECK(Same(plain.matcher.Match(first, captured.features[1]), expected.matches.back()));
+    std::vector<float> xy;
+    for (const Keypoint& point : KeypointsOf(first)) xy.insert(xy.end(), {point.x, point.y});
+    const auto predicted = CopyTo(Place::kDevice, xy);  // a read past its end fails
+    CHECK(Same(plain.matcher.MatchNear(first, captured.features[1], {12, predicted.get()}),
+               expected.matches[2]));
     if (seed == 2) workers.reset();
   }
 }

@@ -93,6 +93,22 @@ def test_a_torch_graph_gives_the_results_of_each_replays_pixels(gpu, mode):
         extractor, matcher = cudasift.Extractor(), cudasift.Matcher()  # the graph outlives the first ones
 
 
+def test_a_torch_graph_tracks_as_plain_calls_do(gpu):
+    torch = pytest.importorskip("torch")
+    frames = [IMAGE[:, 2 * i : 2 * i - 20] for i in range(6)]
+    frame, graph = torch.asarray(frames[0].copy(), device="cuda"), torch.cuda.CUDAGraph()
+    plain, tracker = cudasift.Tracker(), cudasift.Tracker()
+    with torch.cuda.graph(graph):
+        captured = tracker.track(frame)
+    for i, pixels in enumerate(frames):
+        frame.copy_(torch.asarray(pixels.copy()))
+        if i != 3:
+            graph.replay()
+        found, expected = tracker.track(frame) if i == 3 else captured, plain.track(pixels)
+        assert (found.ids.tolist(), found.xy.tolist()) == (expected.ids.tolist(), expected.xy.tolist())
+        assert found.ages.max() == i
+
+
 def test_a_cupy_graph_takes_the_short_way(gpu):
     cupy = pytest.importorskip("cupy")
     image = cupy.zeros(IMAGE.shape, np.uint8)

@@ -119,6 +119,10 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes*, const void*) { retu
 
 // A graph is only the objects that it keeps, and the flag that a replay sets.
 #if CUDART_VERSION >= 13000
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t, const cudaGraphNode_t*, const cudaGraphNode_t*,
+                                        const cudaGraphEdgeData*, size_t) {
+  return cudaSuccess;
+}
 cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t*, const cudaGraphEdgeData*,
                                                 size_t, unsigned) {
   return cudaErrorNotSupported;
@@ -127,6 +131,9 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, cudaStreamCaptureStatus* stat
                                      cudaGraph_t*, const cudaGraphNode_t** nodes, const cudaGraphEdgeData**,
                                      size_t* count) {
 #else
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t, const cudaGraphNode_t*, const cudaGraphNode_t*, size_t) {
+  return cudaSuccess;
+}
 cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t*, size_t, unsigned) {
   return cudaErrorNotSupported;
 }

@@ -1,6 +1,5 @@
 #include "host/gpu/capture.hpp"
 
-#include <map>
 #include <new>
 #include <string>
 
@@ -106,10 +105,22 @@ std::shared_ptr<Replays> Replays::Behind(const Capture& capture) {
     for (auto entry = by_id.begin(); entry != by_id.end();)
       entry = entry->second.expired() ? by_id.erase(entry) : std::next(entry);
   }
-  cudaGraphNode_t last = capture.LastLaunch();
-  if (std::exchange(replays->last_launch_, last) != last)  // a batch's results share it
-    device::Connect(capture.GetGraph(), last, replays->flag_node_, false);
+  replays->GoBehind(capture);
   return replays;
+}
+
+// One edge from each stream is enough, and more would cost each replay microseconds.
+void Replays::GoBehind(const Capture& capture) {
+  cudaGraphNode_t last = capture.LastLaunch();
+  cudaGraphNode_t earlier = std::exchange(last_launches_[capture.GetStream()], last);
+  if (earlier != nullptr) {
+#if CUDART_VERSION >= 13000
+    CUDASIFT_CHECK(cudaGraphRemoveDependencies(capture.GetGraph(), &earlier, &flag_node_, nullptr, 1));
+#else
+    CUDASIFT_CHECK(cudaGraphRemoveDependencies(capture.GetGraph(), &earlier, &flag_node_, 1));
+#endif
+  }
+  device::Connect(capture.GetGraph(), last, flag_node_, false);
 }
 
 void Replays::Wait() {
@@ -125,9 +136,9 @@ void Replays::Wait() {
               "captured with it can use it");
 }
 
-void Replays::OrderBefore(cudaStream_t stream, const Capture& capture) {
+void Replays::OrderBefore(const Capture& capture) {
   if (!capture && version_ == 0) Wait();
-  CUDASIFT_CHECK(cudaStreamWaitEvent(stream, ended_.get(), capture ? cudaEventWaitExternal : 0));
+  CUDASIFT_CHECK(cudaStreamWaitEvent(capture.GetStream(), ended_.get(), capture ? cudaEventWaitExternal : 0));
 }
 
 }  // namespace cudasift::gpu

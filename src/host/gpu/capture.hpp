@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -20,6 +21,8 @@ class Capture {
 
   explicit operator bool() const { return status_ != cudaStreamCaptureStatusNone; }
   [[nodiscard]] unsigned long long Id() const { return id_; }  // 0 for none, and once it has failed
+
+  [[nodiscard]] cudaStream_t GetStream() const { return stream_; }
 
   // Throws if there is a capture, and leaves that valid.
   void Refuse(const char* what) const;
@@ -69,17 +72,19 @@ class Replays {
   void Wait();
 
   // Makes the stream wait for it instead. A captured stream looks for the last one at each of its own.
-  void OrderBefore(cudaStream_t stream, const Capture& capture);
+  void OrderBefore(const Capture& capture);
 
   // It changes whenever Wait finds that the results were written again.
   [[nodiscard]] std::uint64_t Version() const { return version_; }
 
  private:
+  void GoBehind(const Capture& capture);
+
   unsigned long long capture_id_;
   PinnedMemory flag_ = AllocatePinned(sizeof(int));
   Event ended_ = MakeEvent();
   cudaGraphNode_t flag_node_ = nullptr;
-  cudaGraphNode_t last_launch_ = nullptr;
+  std::map<cudaStream_t, cudaGraphNode_t> last_launches_;  // what that node goes behind
   std::mutex mutex_;
   std::atomic<std::uint64_t> version_ = 0;
 };

@@ -71,7 +71,7 @@ void GpuTable::OrderBefore(Stream stream) const {
   const Capture capture(stream);
   if (capture) capture.Keep(shared_from_this());
   if (replays_ && replays_->CaptureId() != capture.Id()) {
-    replays_->OrderBefore(stream, capture);
+    replays_->OrderBefore(capture);
   } else if (capture && !replays_) {
     static_cast<void>(GetSummary());  // a graph cannot wait for work outside it
   } else if (pending_ && (replays_ || IdOf(stream) != writer_)) {

@@ -3,6 +3,7 @@
 
 DATASET has a folder a set. Each line of its pairs.txt names two images, and may go on with the nine numbers
 of their homography. Without those, NAME.P beside each image holds its 3 x 4 projection matrix.
+Or else a set has NAME-a.jpg, NAME-b.jpg and their landmarks in NAME.txt: see landmarks.py.
 docs/quality.md defines the figures.
 """
 
@@ -21,6 +22,7 @@ import cv2
 import numpy as np
 import poselib
 from ground_truth import Floats
+from landmarks import judge_landmarks
 from poses import Pose, camera_of
 
 import cudasift
@@ -35,6 +37,7 @@ class HardPair:
     first: Path
     second: Path
     homography: Floats | None
+    landmarks: Path | None = None
 
 
 def read(file: Path) -> Any:
@@ -50,7 +53,10 @@ def list_pairs(dataset: Path) -> list[HardPair]:
         for first, second, *numbers in filter(None, map(str.split, listing.read_text().splitlines())):
             homography = np.array(numbers, float).reshape(3, 3) if numbers else None
             pairs.append(HardPair(listing.parent / first, listing.parent / second, homography))
-    return pairs
+    return pairs or [
+        HardPair(file.with_name(f"{file.stem}-a.jpg"), file.with_name(f"{file.stem}-b.jpg"), None, file)
+        for file in sorted(dataset.glob("*/*.txt"))
+    ]
 
 
 def transfer(homography: Floats, points: Floats) -> Floats:
@@ -93,7 +99,10 @@ def judge_pose(pair: HardPair, a: Floats, b: Floats) -> tuple[list[float], Any]:
 
 
 def judge(pair: HardPair, points: tuple[Floats, Floats]) -> tuple[float, float]:
-    """The pair's share of the area under the error curve, and its precision."""
+    """The pair's share of the area under the error curve, and its precision or, with landmarks, whether
+    it misleads."""
+    if pair.landmarks is not None:
+        return judge_landmarks(pair.landmarks, *points, RANSAC_RUNS)
     if len(points[0]) < 6:
         return 0, np.nan
     truth = pair.homography
@@ -162,9 +171,10 @@ def main() -> None:
     flags = parser.parse_args()
     pairs = list_pairs(flags.dataset)
     if not pairs:
-        parser.error(f"no folder in {flags.dataset} has a pairs.txt")
+        parser.error(f"no folder in {flags.dataset} has a pairs.txt, or landmarks")
     sets = sorted({pair.first.parent.name for pair in pairs})
-    print("|", " | ".join(["", *sets, "mean AUC", "precision", "unrelated", "median ms", "mean ms"]), "|")
+    second = "precision" if pairs[0].landmarks is None else "misled"
+    print("|", " | ".join(["", *sets, "mean AUC", second, "unrelated", "median ms", "mean ms"]), "|")
     for method in flags.methods:
         row = score(matcher_of(method, flags.device), pairs, flags.unrelated)
         print("|", " | ".join([method, *row]), "|", flush=True)

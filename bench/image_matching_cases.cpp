@@ -8,17 +8,19 @@ namespace {
 
 using cudasift::Effort;
 
-Row TimeEffort(Bench& bench, Effort effort) {
-  const support::Image& a = bench.frames.Get("left");
-  const support::Image& b = bench.frames.SecondView("left");
+Row TimeEffort(Bench& bench, Effort effort, const support::Image& a, const support::Image& b,
+               const cudasift::Matrix3& truth) {
+  const std::vector<Placed> first = Clip(a, bench.device, Pageable);
+  const std::vector<Placed> second = Clip(b, bench.device, Pageable);
   cudasift::ImageMatcher matcher(bench.device);
-  cudasift::PointMatches found;
+  std::size_t calls = 0;
   Row row = bench.Time([&] {
-    found = matcher.Match(a.View(), b.View(), {effort});
+    const std::size_t pair = calls++ % first.size();
+    const cudasift::PointMatches found = matcher.Match(first[pair].view, second[pair].view, {effort});
     Require(found.PointsA() != nullptr && found.PointsB() != nullptr, "there are matches");
   });
+  const cudasift::PointMatches found = matcher.Match(a.View(), b.View(), {effort});
   row.count = found.Size();
-  const cudasift::Matrix3 truth = SecondViewOf(a);
   std::vector<double> errors;
   for (int i = 0; i < found.Size(); ++i) {
     const support::Point to = support::Project(truth, found.PointsA()[2 * i], found.PointsA()[2 * i + 1]);
@@ -29,13 +31,30 @@ Row TimeEffort(Bench& bench, Effort effort) {
   return row;
 }
 
+template <Effort kEffort>
+Row TimeTwoViews(Bench& bench) {
+  const support::Image& a = bench.frames.Get("left");
+  return TimeEffort(bench, kEffort, a, bench.frames.SecondView("left"), SecondViewOf(a));
+}
+
+// Hardly a feature matches, so the pair is searched by its structure.
+template <Effort kEffort>
+Row TimeTwoSensors(Bench& bench) {
+  constexpr int kSide = 500;
+  const cudasift::Matrix3 truth = support::ViewChange(kSide, kSide, 1, 1.2, 0.05);
+  return TimeEffort(bench, kEffort, support::Fields(kSide, kSide, 1),
+                    support::Warp(support::Fields(kSide, kSide, 2), truth), truth);
+}
+
 }  // namespace
 
 std::vector<Case> ImageMatchingCases() {
   return {
-      {"images/fast", [](Bench& bench) { return TimeEffort(bench, Effort::kFast); }},
-      {"images/thorough", [](Bench& bench) { return TimeEffort(bench, Effort::kThorough); }},
-      {"images/extreme", [](Bench& bench) { return TimeEffort(bench, Effort::kExtreme); }},
+      {"images/fast", TimeTwoViews<Effort::kFast>},
+      {"images/thorough", TimeTwoViews<Effort::kThorough>},
+      {"images/extreme", TimeTwoViews<Effort::kExtreme>},
+      {"images/thorough-searched", TimeTwoSensors<Effort::kThorough>},
+      {"images/extreme-searched", TimeTwoSensors<Effort::kExtreme>},
   };
 }
 

@@ -91,6 +91,14 @@ TEST_CASE("Pages of other text and like walls do not match, but another view of 
   CHECK(found.Size() > 300);
 }
 
+TEST_CASE("A page does not match the negative of another by their lines", "[slow]") {
+  const auto negative = [](const Image& page) {
+    return Paint(kWidth, kHeight, [&](int x, int y) { return 255 - page.At(x, y); });
+  };
+  CHECK(MatchImages(Page(1), negative(Page(2))).Size() == 0);
+  CheckModel(MatchImages(Page(1), negative(Page(1))), {1, 0, 0, 0, 1, 0, 0, 0, 1});
+}
+
 TEST_CASE("Unrelated photos do not match on a caption or a logo", "[quick]") {
   const Effort effort = GENERATE(Effort::kFast, Effort::kThorough);
   const Image a = Texture(kWidth, kHeight, 1);

@@ -19,29 +19,6 @@ constexpr int kBudget = 600;
 
 ImageMatchOptions With(Effort effort) { return {effort, kBudget}; }
 
-// The sorted distances of the second points from where the homography puts the first.
-std::vector<double> Errors(const PointMatches& found, const Matrix3& truth) {
-  std::vector<double> errors;
-  for (int i = 0; i < found.Size(); ++i) {
-    const Point to = Project(truth, found.PointsA()[2 * i], found.PointsA()[2 * i + 1]);
-    errors.push_back(std::hypot(to.x - found.PointsB()[2 * i], to.y - found.PointsB()[2 * i + 1]));
-  }
-  std::sort(errors.begin(), errors.end());
-  return errors;
-}
-
-int CountWithin(const PointMatches& found, const Matrix3& truth, double pixels) {
-  const std::vector<double> errors = Errors(found, truth);
-  return static_cast<int>(std::lower_bound(errors.begin(), errors.end(), pixels) - errors.begin());
-}
-
-bool SamePoints(const PointMatches& a, const PointMatches& b) {
-  const int count = a.Size();
-  return count == b.Size() && std::equal(a.PointsA(), a.PointsA() + 2 * count, b.PointsA()) &&
-         std::equal(a.PointsB(), a.PointsB() + 2 * count, b.PointsB()) &&
-         std::equal(a.Scores(), a.Scores() + count, b.Scores());
-}
-
 Image Noisy(const Image& image, int amplitude) {
   Random random(7);
   return Paint(image.width, image.height, [&](int x, int y) {

@@ -1,4 +1,5 @@
-// Matches hard pairs of images: by local affine consensus, subpixel alignment and tilted views.
+// Matches hard pairs of images: by local affine consensus, subpixel alignment and tilted views, and across
+// light, season and sensor by a dense search for structure.
 //
 //   cudasift::ImageMatcher matcher;
 //   const cudasift::PointMatches found = matcher.Match({pixels_a, width, height}, {pixels_b, width, height});
@@ -21,8 +22,8 @@ namespace cudasift {
 
 enum class Effort {
   kFast = 0,      // the `fast` preset, and mutual nearest neighbours that pass the ratio test
-  kThorough = 1,  // the `quality` preset, consensus and alignment
-  kExtreme = 2,   // the same, and again with ever stronger tilts while the matches are few
+  kThorough = 1,  // the `quality` preset, consensus and alignment; where few match, the structure search too
+  kExtreme = 2,   // the same with ever stronger tilts while the matches are few, and a finer, wider search
 };
 
 // "fast", "thorough" or "extreme". Throws kInvalidArgument for any other name.
@@ -69,6 +70,7 @@ class CUDASIFT_API PointMatches : public Result {
   [[nodiscard]] const float* PointsA() const;
   [[nodiscard]] const float* PointsB() const;
   // Up to 1: the correlation of the aligned patches or, with Effort::kFast, the cosine of the descriptors.
+  // The structure search's rows come last, with the correlation of their structure, from 0.2 on.
   [[nodiscard]] const float* Scores() const;
 
   // The same in GPU memory; null on the CPU. These do not wait: see OrderBefore.

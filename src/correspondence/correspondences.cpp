@@ -228,9 +228,9 @@ void Correspondences::Write(const math::MatchArrays& out) {
   runner_.Run(steps::WriteDistances{{}, a_, b_, out}, std::max(MaxRows(), 1));
 }
 
-steps::AlignedMatches Correspondences::Write(const steps::PointArrays& out) {
-  runner_.Run(steps::WriteCorrespondences{{}, SortInA(), out}, std::max(MaxRows(), 1));
-  return {sorts_[kInA].grid.matches, min_sharpness_};
+float Correspondences::Write(const steps::PointArrays& out, float* evidence) {
+  runner_.Run(steps::WriteCorrespondences{{}, SortInA(), out, evidence}, std::max(MaxRows(), 1));
+  return min_sharpness_;
 }
 
 }  // namespace cudasift::detail

@@ -31,7 +31,8 @@ class Correspondences {
   // The most rows that these write. Aligned matches may lack a feature of b, and only make points.
   [[nodiscard]] int MaxRows() const { return a_.capacity; }
   void Write(const math::MatchArrays& out);
-  steps::AlignedMatches Write(const steps::PointArrays& out);
+  // With each row's evidence. Returns how much of that shows one scene.
+  float Write(const steps::PointArrays& out, float* evidence);
 
  private:
   [[nodiscard]] int MaxCells(steps::ImageSide side) const;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "correspondence/runner.hpp"
+#include "correspondence/structure/cpu_correlate.hpp"
 #include "cpu/nearest.hpp"
 #include "cpu/simd.hpp"
 #include "cudasift/error.hpp"
@@ -57,6 +58,8 @@ class CpuRunner final : public StepRunner {
       std::copy(found_.begin(), found_.end(), search.found);
     }
   }
+
+  void Correlate(const steps::Correlation& correlation) override { cpu::Correlate(correlation, threads_); }
 
  private:
   cpu::DescriptorSet Queries(const NeighbourSearch& search) {

@@ -8,6 +8,7 @@
 #include "correspondence/correspondences.hpp"
 #include "correspondence/image_features.hpp"
 #include "correspondence/points.hpp"
+#include "correspondence/structure/structure_search.hpp"
 #include "cudasift/limits.hpp"
 #include "cudasift/matcher.hpp"
 #include "host/columns.hpp"
@@ -41,6 +42,13 @@ constexpr float kMinReportedCorrelation = 0.5F;
 void CheckBudget(int max_features, int limit = kMaxImageMatchFeatures) {
   detail::RequireCount("max_features", max_features, limit);
   detail::RequireRange("max_features", max_features, 1, limit);
+}
+
+// Whether the structure search would add nothing to so many matches. Small images have fewer to give.
+bool IsSolved(int matches, int features) {
+  constexpr int kMany = 200;
+  constexpr int kManyOfFew = 50;
+  return matches >= std::clamp(features / 4, kManyOfFew, kMany);
 }
 
 double AreaOf(const ImageView& checked) { return 1.0 * checked.resized_width * checked.resized_height; }
@@ -104,6 +112,7 @@ struct ImageMatcher::State {
         a(where, *runner, extractors, pool),
         b(where, *runner, extractors, pool),
         correspondences(*runner),
+        structure(*runner),
         scratch(runner->NewScratch()) {
     runner->SetStream(matcher.GetStream());
   }
@@ -136,17 +145,18 @@ struct ImageMatcher::State {
     return points;
   }
 
-  // The points that `write` gives, without those on a caption or a logo.
+  // The points that `write` gives, without those on a caption or a logo. It is as Correspondences::Write.
   template <class Write>
   PointMatches ScenePoints(int max_rows, const Write& write) {
-    steps::DropOverlays drop{{},     {Untilted()[0], Untilted()[1]}, {SizeOf(a), SizeOf(b)}, {}, {}, nullptr,
-                             nullptr};
+    steps::DropOverlays drop{
+        {}, {Untilted()[0], Untilted()[1]}, {SizeOf(a), SizeOf(b)}, {}, nullptr, 0, nullptr, nullptr};
     scratch->Allocate([&](Carver& carver) {
+      carver.Take(drop.evidence, max_rows);
       carver.Take(drop.counts, 1);
       carver.Take(drop.verdicts, max_rows);
     });
     return NewPoints(max_rows, [&](const steps::PointArrays& out) {
-      drop.aligned = write(out);
+      drop.min_evidence = write(out, drop.evidence);
       drop.points = out;
       runner->Run(drop, 1);
     });
@@ -173,7 +183,7 @@ struct ImageMatcher::State {
 
   PointMatches NoPoints() {
     return NewPoints(0, [&](const steps::PointArrays& out) {
-      runner->Run(steps::WriteAligned{{}, nullptr, nullptr, nullptr, 0, out}, 1);
+      runner->Run(steps::JoinPoints{{}, {}, {0, 0}, out}, 1);
     });
   }
 
@@ -190,20 +200,41 @@ struct ImageMatcher::State {
       return detail::MatchArraysOf(*Access::TableOf(matches));
     };
     if (options.effort == Effort::kFast) {
-      PointMatches points = ScenePoints(in_a.capacity, [&](const steps::PointArrays& out) {
-        runner->Run(steps::WritePoints{{}, in_a.keypoints, in_b.keypoints, match_descriptors(), out},
-                    std::max(in_a.capacity, 1));
-        return steps::AlignedMatches{};
-      });
+      PointMatches points =
+          ScenePoints(in_a.capacity, [&](const steps::PointArrays& out, float* /*evidence*/) {
+            runner->Run(steps::WritePoints{{}, in_a.keypoints, in_b.keypoints, match_descriptors(), out},
+                        std::max(in_a.capacity, 1));
+            return 0.0F;
+          });
       Access::TableOf(points)->window = matches.Window();
       return points;
     }
-    FindSeeds(in_a, in_b, levels == 1);
+    FindSeeds(in_a, in_b, levels <= 1);
     const steps::PairPixels pixels{{a.Pyramid(), b.Pyramid()}, b.Region()};
     correspondences.GrowAndAlign(pixels, Untilted()[0].capacity, levels > 0);
     if (options.guide != nullptr) correspondences.AddAligned(pixels, match_descriptors());
-    return ScenePoints(in_a.capacity,
-                       [&](const steps::PointArrays& out) { return correspondences.Write(out); });
+    return ScenePoints(in_a.capacity, [&](const steps::PointArrays& out, float* evidence) {
+      return correspondences.Write(out, evidence);
+    });
+  }
+
+  // Those points, and after them what the structure search finds.
+  PointMatches WithStructure(const PointMatches& sparse, Effort effort, bool upright) {
+    const int max_rows = structure.Search(a, b, effort);
+    if (max_rows == 0) return sparse;
+    const PointMatches dense = ScenePoints(max_rows, [&](const steps::PointArrays& out, float* evidence) {
+      return structure.Write(out, evidence, upright);
+    });
+    if (dense.Size() == 0) return sparse;
+    const int rows = sparse.Size() + dense.Size();
+    return NewPoints(rows, [&](const steps::PointArrays& out) {
+      runner->Run(steps::JoinPoints{{},
+                                    {detail::PointArraysOf(*Access::TableOf(sparse)),
+                                     detail::PointArraysOf(*Access::TableOf(dense))},
+                                    {sparse.Size(), dense.Size()},
+                                    out},
+                  rows);
+    });
   }
 
   // Call it inside Finish.
@@ -224,6 +255,8 @@ struct ImageMatcher::State {
     PointMatches best = MatchFeatures(tilts ? 1 : 0, options);
     std::array<int, 2> counts = {first.Size(), second.Size()};
     if (tilts && ShareOnlyRepeats()) return Explained(NoPoints(), counts, kNoConsensus);
+    const bool only_repeats =
+        options.effort == Effort::kThorough && verdict->GetSummary().rows == steps::kOnlyRepeats;
     const auto are_few = [&](int features) {
       return static_cast<float>(best.Size()) <= kEnoughShare * static_cast<float>(features);
     };
@@ -242,6 +275,10 @@ struct ImageMatcher::State {
         counts.at(larger) = dense.Size();
       }
     }
+    const bool blank = counts[0] + counts[1] == 0;
+    if (options.effort != Effort::kFast && !only_repeats && !blank &&
+        !IsSolved(best.Size(), std::min(counts[0], counts[1])))
+      best = WithStructure(best, options.effort, recipes[0].upright);
     return Explained(best, counts, kNoConsensus);
   }
 
@@ -272,6 +309,7 @@ struct ImageMatcher::State {
   detail::ImageFeatures a;
   detail::ImageFeatures b;
   detail::Correspondences correspondences;
+  detail::StructureSearch structure;
   std::unique_ptr<detail::Scratch> scratch;
   std::shared_ptr<Table> verdict;  // of the latest seeds that were judged
 };

@@ -42,6 +42,7 @@ class StepRunner : public Backend {
 
   virtual void Run(const steps::Step& step, int items) = 0;
   virtual void FindNeighbours(const std::array<NeighbourSearch, 2>& searches) = 0;
+  virtual void Correlate(const steps::Correlation& correlation) = 0;
 
   // For steps::RowRuns.
   [[nodiscard]] virtual int RunLength() const = 0;

@@ -106,3 +106,9 @@ def test_tensors_stay_on_their_gpu(gpu):
     found = cudasift.match_images(torch.from_numpy(A).cuda(), torch.from_numpy(B).cuda())
     assert found.b_xy.is_cuda
     assert np.array_equal(found.b_xy.cpu().numpy(), cudasift.match_images(A, B, device=gpu).b_xy)
+
+
+def test_a_negative_is_matched_by_its_structure(device):
+    found = cudasift.match_images(A, 255 - B, max_features=400, model="homography", device=device)
+    assert corner_error(found.matrix, width=240, height=180) < 0.5
+    assert len(found) > 500

@@ -103,4 +103,26 @@ bool Fails(cudasift::ErrorCode code, const char* words, const std::function<void
   return false;
 }
 
+std::vector<double> Errors(const cudasift::PointMatches& found, const cudasift::Matrix3& truth) {
+  std::vector<double> errors;
+  for (int i = 0; i < found.Size(); ++i) {
+    const Point to = Project(truth, found.PointsA()[2 * i], found.PointsA()[2 * i + 1]);
+    errors.push_back(std::hypot(to.x - found.PointsB()[2 * i], to.y - found.PointsB()[2 * i + 1]));
+  }
+  std::sort(errors.begin(), errors.end());
+  return errors;
+}
+
+int CountWithin(const cudasift::PointMatches& found, const cudasift::Matrix3& truth, double pixels) {
+  const std::vector<double> errors = Errors(found, truth);
+  return static_cast<int>(std::lower_bound(errors.begin(), errors.end(), pixels) - errors.begin());
+}
+
+bool SamePoints(const cudasift::PointMatches& a, const cudasift::PointMatches& b) {
+  const int count = a.Size();
+  return count == b.Size() && std::equal(a.PointsA(), a.PointsA() + 2 * count, b.PointsA()) &&
+         std::equal(a.PointsB(), a.PointsB() + 2 * count, b.PointsB()) &&
+         std::equal(a.Scores(), a.Scores() + count, b.Scores());
+}
+
 }  // namespace support

@@ -41,4 +41,10 @@ int CountCorrect(const cudasift::Features& a, const cudasift::Features& b, const
 // Whether it throws an Error with this code, whose message holds `words`.
 bool Fails(cudasift::ErrorCode code, const char* words, const std::function<void()>& work);
 
+// The sorted distances of the second points from where the homography puts the first.
+std::vector<double> Errors(const cudasift::PointMatches& found, const cudasift::Matrix3& truth);
+int CountWithin(const cudasift::PointMatches& found, const cudasift::Matrix3& truth, double pixels);
+
+bool SamePoints(const cudasift::PointMatches& a, const cudasift::PointMatches& b);
+
 }  // namespace support

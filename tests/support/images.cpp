@@ -73,6 +73,19 @@ Image Checkerboard(int width, int height, int square) {
   return Paint(width, height, [&](int x, int y) { return (x / square + y / square) % 2 * 255; });
 }
 
+Image Fields(int width, int height, std::uint32_t sensor, std::uint32_t seed) {
+  const int side = width / 14;  // the outlines are a lattice's, moved by noise
+  const Image across = Texture(width, height, seed);
+  const Image down = Texture(width, height, seed + 100);
+  const Image greys = Noise(width / side + 4, height / side + 4, sensor);
+  const Image grain = Texture(width, height, sensor + 200);
+  const auto grey = [&](int x, int y) {
+    const auto field = [&](int at, int wobble) { return (at + wobble * side / 160) / side; };
+    return greys.At(field(x, across.At(x, y)), field(y, down.At(x, y)));
+  };
+  return Paint(width, height, [&](int x, int y) { return grey(x, y) / 2 + grain.At(x, y) / 2; });
+}
+
 Image Facade(int width, int height, std::uint32_t seed) {
   constexpr int kBay = 128;
   constexpr int kWindow = 96;

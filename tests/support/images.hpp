@@ -60,6 +60,10 @@ Image Checkerboard(int width, int height, int square);
 // A faintly textured wall under rows of windows that are all alike and of high contrast.
 Image Facade(int width, int height, std::uint32_t seed = 1);
 
+// About 14 fields across, as a sensor sees them. Another sensor sees the same outlines, but gives each
+// field another grey and another grain, so that hardly a feature matches.
+Image Fields(int width, int height, std::uint32_t sensor, std::uint32_t seed = 1);
+
 // A Gaussian: `sigma` wide along the direction `angle`, and sigma / elongation across it.
 struct Blob {
   double x;

@@ -1,4 +1,4 @@
-"""Matches hard pairs of images: by local affine consensus, subpixel alignment and tilted views."""
+"""Matches hard pairs of images: by consensus, alignment, tilted views and a dense search for structure."""
 
 import functools
 import threading
@@ -38,7 +38,8 @@ class PointMatches(_arrays.Result):
 
     @cached_property
     def scores(self) -> Array:
-        """M float32, up to 1: the aligned patches' correlation or, with "fast", the descriptors' cosine."""
+        """M float32, up to 1: the aligned patches' correlation or, with "fast", the descriptors' cosine.
+        The structure search's rows come last, with the correlation of their structure, from 0.2 on."""
         return self._array(2, "float32", 1)
 
     @cached_property
@@ -181,8 +182,9 @@ def match_images(
     """The points that both images show, as `a_xy` and `b_xy`. The images and masks are as for `extract`.
     An empty result says `why_empty`.
 
-    effort: "fast" is `extract` and `match`. "thorough" matches by consensus, and aligns each match.
-        "extreme" adds tilted views, and stronger ones while the matches are few.
+    effort: "fast" is `extract` and `match`. "thorough" matches by consensus, and aligns each match. Where
+        few match, as across light, season or sensor, it also searches densely for the images' structure.
+        "extreme" adds tilted views while the matches are few, and searches finer and over more scales.
     max_features: of each image; 8192 in each preset. Where few match, a much larger image gets more.
     preset, options: as for `extract`. The preset is "fast" for that effort, and else "quality". Small images
         are doubled and large ones are not, unless `upscale` or whole Options are given.

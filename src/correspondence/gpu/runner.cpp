@@ -69,6 +69,11 @@ class GpuRunner final : public detail::StepRunner {
         .Launch(stream_, hardware_.starts_early);
   }
 
+  void Correlate(const steps::Correlation& correlation) override {
+    const OnDevice here(index_);
+    device::Correlate(correlation).Launch(stream_, hardware_.starts_early);
+  }
+
   void MarkWritten(detail::Table& table) override {
     const OnDevice here(index_);
     GpuTable::Of(table).MarkQueued(stream_);

@@ -18,6 +18,10 @@ struct WarpTeam {
   [[nodiscard]] __device__ float Sum(float value) const { return WarpTotal(value); }
   [[nodiscard]] __device__ int Sum(int value) const { return static_cast<int>(WarpSum(value)); }
   [[nodiscard]] __device__ float Min(float value) const { return WarpMin(value); }
+  [[nodiscard]] __device__ int Max(int value) const {
+    constexpr unsigned kSign = 1U << 31U;
+    return static_cast<int>(WarpMax(value ^ kSign) ^ kSign);
+  }
 
   template <class T>
   [[nodiscard]] __device__ T& Shared(T& /*own*/) const {

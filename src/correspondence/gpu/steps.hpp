@@ -13,4 +13,7 @@ Kernel StepKernel(const steps::Step& step, int items);
 // Writes what a search found for each row. It begins likewise.
 Kernel MergeNeighbours(const Search (&searches)[2], math::Neighbours* first, math::Neighbours* second);
 
+// It begins likewise.
+Kernel Correlate(const steps::Correlation& correlation);
+
 }  // namespace cudasift::device

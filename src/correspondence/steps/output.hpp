@@ -1,6 +1,7 @@
 // The steps between matches and the public results.
 #pragma once
 
+#include "correspondence/steps/consensus.hpp"
 #include "correspondence/steps/growth.hpp"
 
 namespace cudasift::math::steps {
@@ -69,12 +70,14 @@ struct WriteDistances : StepOf<TeamKind::kThread, kOneThread> {
 struct WriteCorrespondences : StepOf<TeamKind::kThread, kOneThread> {
   Grid grid;
   PointArrays out;
+  float* sharpness;  // of each row
 
   CUDASIFT_HD void operator()(int item, const Solo& /*team*/) const {
     if (item == 0) out.SetCount(grid.Count());
     if (item >= grid.Count()) return;
     const Correspondence& match = grid.matches[item];
     out.Set(item, match.at[kInA], match.at[kInB], match.score);
+    sharpness[item] = SharpnessOf(match);
   }
 };
 
@@ -120,6 +123,21 @@ struct WriteAligned : StepOf<TeamKind::kThread, kOneThread> {
     const Correspondence& match = matches[item];
     out.Set(item, PositionOf(in_a[item]), match.Exists() ? match.at[kInB] : PositionOf(in_b[item]),
             match.score);
+  }
+};
+
+// Two sets of points -> one, with the first's rows first. An item is a row.
+struct JoinPoints : StepOf<TeamKind::kThread, kOneThread> {
+  PointArrays parts[2];
+  int counts[2];
+  PointArrays out;
+
+  CUDASIFT_HD void operator()(int item, const Solo& /*team*/) const {
+    if (item == 0) out.SetCount(counts[0] + counts[1]);
+    if (item >= counts[0] + counts[1]) return;
+    const PointArrays& part = parts[item < counts[0] ? 0 : 1];
+    const int row = item < counts[0] ? item : item - counts[0];
+    out.Set(item, part.a[row], part.b[row], part.scores[row]);
   }
 };
 

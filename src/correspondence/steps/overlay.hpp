@@ -8,18 +8,13 @@
 
 namespace cudasift::math::steps {
 
-// The matches behind the pairs of points, row for row, and how much sharpness shows one scene.
-struct AlignedMatches {
-  const Correspondence* matches;  // null if the pairs were not aligned
-  float min_sharpness;
-};
-
 // Drops the pairs of points that lie on an overlay, in place. There is one item.
 struct DropOverlays : StepOf<TeamKind::kBlock, kOneThread> {
   FeatureArrays features[2];
   Vec2 sizes[2];
   PointArrays points;
-  AlignedMatches aligned;
+  float* evidence;               // of each pair, at most 10
+  float min_evidence;            // what shows one scene; with 0 the pairs need have none
   CoverageGrid::Counts* counts;  // scratch
   std::uint8_t* verdicts;        // scratch, for each pair
 
@@ -55,11 +50,8 @@ struct DropOverlays : StepOf<TeamKind::kBlock, kOneThread> {
   static constexpr float kMaxArea = 0.22F;
 
   // An overlay's pairs lie so thickly, in pairs a cell. Those of two registered images that hardly match lie
-  // further apart. Alignment adds to both, so then a translucent overlay, whose patches correlate less, needs
-  // more.
+  // further apart.
   static constexpr float kMinDensity = 0.6F;
-  static constexpr float kMinTranslucentDensity = 1.1F;
-  static constexpr float kOpaqueCorrelation = 0.95F;
 
   // Keypoints count as texture if they have this share of the overlay's strongest response. Less takes the
   // noise around a small object for texture that fails to match; so would keypoints of a finer scale.
@@ -115,12 +107,7 @@ struct DropOverlays : StepOf<TeamKind::kBlock, kOneThread> {
         static_cast<float>(CountIf(kCells, team, [&](int cell) { return grid.IsCovered(cell); }));
     const float smaller =
         Min(sizes[kInA].x * sizes[kInA].y, sizes[kInB].x * sizes[kInB].y / Squared(shift.zoom));
-    const auto is_opaque = [&](int i) {
-      return Fits(shift, i, kExact) && points.scores[i] >= kOpaqueCorrelation;
-    };
-    const bool translucent = aligned.matches != nullptr && 3 * CountIf(count, team, is_opaque) < exact;
-    const float min_density = translucent ? kMinTranslucentDensity : kMinDensity;
-    if (covered * grid.CellArea() > kMaxArea * smaller || static_cast<float>(exact) < min_density * covered)
+    if (covered * grid.CellArea() > kMaxArea * smaller || static_cast<float>(exact) < kMinDensity * covered)
       return false;
     AddTexture(grid, team);
     const int unmatched =
@@ -165,9 +152,8 @@ struct DropOverlays : StepOf<TeamKind::kBlock, kOneThread> {
   [[nodiscard]] CUDASIFT_HD bool ShowOneScene(int count, const Team& team) const {
     const int scene = CountWith(kScene, count, team);
     if (scene < kMinPairs || 2 * scene < CountWith(kShifted, count, team)) return false;
-    return aligned.matches == nullptr || AddsUpTo(aligned.min_sharpness, count, team, [&](int i) {
-             return verdicts[i] == kScene ? SharpnessOf(aligned.matches[i]) : 0;
-           });
+    return AddsUpTo(min_evidence, count, team,
+                    [&](int i) { return verdicts[i] == kScene ? evidence[i] : 0; });
   }
 
   // In one scene, only the overlays that stay go, unless they outnumber the scene. Otherwise all pairs

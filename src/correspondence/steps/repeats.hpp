@@ -91,6 +91,8 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
   // Between pages of other text over half of the seeds are by chance, and in a true pair under a third. Past
   // this share, only seeds with more votes than a word gets stay.
   static constexpr float kChanceShare = 0.4F;
+  // If that drops this share, the rest is a long word.
+  static constexpr float kOnlyChanceShare = 0.95F;
 
   // Between like walls, over this share of the seeds are imitations. So they are where one wall is seen from
   // far apart, but then more seeds are distinct and supported. If kMinAnchors are, the distinct ones stay.
@@ -126,9 +128,10 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
     const int dropped = chance >= kMinRepeats || like_walls ? CountIf(count, team, drops) : 0;
     if (verdict.resident == nullptr) return;
     Summary summary{};
-    summary.rows = dropped > 0 && dropped == count   ? kOnlyRepeats
-                   : with(kOverAWall) >= kMinAnchors ? kOneScene
-                                                     : kOpen;
+    const float min_dropped = chance > kChanceShare * all ? kOnlyChanceShare * all : Max(all, 1.0F);
+    summary.rows = with(kOverAWall) >= kMinAnchors              ? kOneScene
+                   : static_cast<float>(dropped) >= min_dropped ? kOnlyRepeats
+                                                                : kOpen;
     if (team.Rank() == 0) Publish(summary, verdict);
   }
 };

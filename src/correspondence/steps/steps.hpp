@@ -11,6 +11,8 @@
 #include "correspondence/steps/repeats.hpp"
 #include "correspondence/steps/sort.hpp"
 #include "correspondence/steps/tilt.hpp"
+#include "correspondence/structure/refine.hpp"
+#include "correspondence/structure/sweep.hpp"
 #include "correspondence/tracking/follow.hpp"
 #include "correspondence/tracking/update.hpp"
 
@@ -20,7 +22,11 @@ using Step = std::variant<MakeLevel<1>, MakeLevel<2>, RenderView, JoinViews, Fit
                           ScanCells, ListMembers, PlaceInCells, Propose, ShareVotes, Vote, KeepUnique,
                           RequireEvidence, ListTargets, Grow, Extrapolate, AddMatches, Align, WriteMatches,
                           WriteDistances, WriteCorrespondences, WritePoints, PairKeypoints, WriteAligned,
-                          KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays,
+                          KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays, JoinPoints,
+// The structure search
+FindFill, SampleSweep, PoolGradients, BlurCellRows, FindFloors, NormaliseCells, CutPatches, SumNearNeighbours, WidenMaxima, FindBestPlaces, ScoreHypotheses, DropPeriodic, ChooseBest, WeighPeaks, FindSupport, WeighHypotheses, PlaceKnots, SampleWarped, MultiplyBlocks, FindSharpPeaks, WritePeaks,
+// Tracking
+
  ClearTracks, FollowTracks, MapMotion, RetryTracks, EndTracks, MeasureCorners, PickCorners, RankCorners, RenewList, TakePatches, KeepFrame, WriteTracks>;
 
 }  // namespace cudasift::math::steps

@@ -45,7 +45,8 @@ struct Solo {
   // Only blocks have this.
   [[nodiscard]] CUDASIFT_HD int ExclusiveSum(int /*value*/) const { return 0; }
 
-  // Only warps have this: memory that the team shares, which here is the caller's own.
+  // Only warps have these two. The second is memory that the team shares, which here is the caller's own.
+  [[nodiscard]] CUDASIFT_HD int Max(int value) const { return value; }
   template <class T>
   [[nodiscard]] CUDASIFT_HD T& Shared(T& own) const {
     return own;

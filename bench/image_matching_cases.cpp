@@ -37,13 +37,15 @@ Row TimeTwoViews(Bench& bench) {
   return TimeEffort(bench, kEffort, a, bench.frames.SecondView("left"), SecondViewOf(a));
 }
 
-// Hardly a feature matches, so the pair is searched by its structure.
+// The contrast is reversed, so no feature matches, and the pair is searched by its structure.
 template <Effort kEffort>
 Row TimeTwoSensors(Bench& bench) {
   constexpr int kSide = 500;
+  const support::Image a = support::Fields(kSide, kSide, 1);
+  const support::Image negative =
+      support::Paint(kSide, kSide, [&](int x, int y) { return 255 - a.At(x, y); });
   const cudasift::Matrix3 truth = support::ViewChange(kSide, kSide, 1, 1.2, 0.05);
-  return TimeEffort(bench, kEffort, support::Fields(kSide, kSide, 1),
-                    support::Warp(support::Fields(kSide, kSide, 2), truth), truth);
+  return TimeEffort(bench, kEffort, a, support::Warp(negative, truth), truth);
 }
 
 }  // namespace

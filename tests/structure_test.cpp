@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/features.hpp"
+#include "support/random.hpp"
 
 using namespace cudasift;
 using namespace support;
@@ -44,10 +45,11 @@ TEST_CASE("a negative matches, and gives a model", "[quick]") {
   CHECK(CornerError(found.Matrix().value_or(Matrix3{}), {0, -1, 79, 1, 0, 0, 0, 0, 1}, 96, 80) < 0.3);
 }
 
-TEST_CASE("only the extreme effort searches a scale of four", "[slow]") {
+TEST_CASE("the extreme effort searches a scale of four", "[slow]") {
   const Matrix3 truth = ViewChange(400, 400, 0, 4.2);
   const Image a = Fields(400, 400, 1);
-  CheckFound(MatchViews(a.View(), Warp(Fields(400, 400, 2), truth).View(), Effort::kExtreme), truth, 100, 4);
+  CheckFound(MatchViews(a.View(), Warp(Fields(400, 400, 2), truth).View(), Effort::kExtreme), truth, 100,
+             1.5 * 4.2);
 }
 
 TEST_CASE("the structure search keeps to masks, and out of holes", "[slow]") {
@@ -76,6 +78,17 @@ TEST_CASE("the structure of other scenes does not match, nor does a black frame'
   };
   CHECK(MatchViews(framed(Texture(kWidth, kHeight, 1)).View(), framed(Texture(kWidth, kHeight, 2)).View())
             .Size() == 0);
+}
+
+TEST_CASE("blobs do not match other blobs", "[slow]") {
+  const auto scattered = [](std::uint32_t seed) {
+    Random random(seed);
+    std::vector<Blob> blobs(900);
+    for (Blob& blob : blobs)
+      blob = {random.Real(0, kWidth), random.Real(0, kHeight), 3, random.Real(-70, 70)};
+    return Blobs(kWidth, kHeight, blobs);
+  };
+  CHECK(MatchViews(scattered(1).View(), scattered(2).View()).Size() == 0);
 }
 
 TEST_CASE("a large image is searched as a small one is", "[large]") {

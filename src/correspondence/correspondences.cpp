@@ -210,7 +210,7 @@ void Correspondences::GrowAndAlign(const steps::PairPixels& pixels, int guesses,
   for (int round = 0; round < (tilted ? kTiltedGuessRounds : kGuessRounds); ++round) {
     const steps::Grid& seeds = SortInA();
     slots_ = guesses + a_.capacity;
-    runner_.Run(steps::Extrapolate{{}, a_, guesses, seeds, round, matches_}, slots_);
+    runner_.Run(steps::Extrapolate{{}, a_, guesses, seeds, round, matches_}, a_.capacity);
     AlignAndVote(pixels, kMinGuessCorrelation, true);
   }
 }
@@ -218,7 +218,7 @@ void Correspondences::GrowAndAlign(const steps::PairPixels& pixels, int guesses,
 void Correspondences::AddAligned(const steps::PairPixels& pixels, const math::MatchArrays& matches) {
   const steps::Grid& known = SortInA();
   slots_ = 2 * a_.capacity;
-  runner_.Run(steps::AddMatches{{}, a_, b_, matches, known, matches_}, slots_);
+  runner_.Run(steps::AddMatches{{}, a_, b_, matches, known, matches_}, a_.capacity);
   AlignAndVote(pixels, kMinCorrelation, true);
   runner_.Run(steps::RequireEvidence{{}, matches_, slots_, Evidence::kSharpness, min_sharpness_}, 1);
 }

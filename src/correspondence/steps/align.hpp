@@ -15,7 +15,7 @@ struct PairPixels {
 
 // Aligns matches in place, and drops those that do not fit. The correlation becomes the score. The weight is
 // 1 where the shift has a deviation of kUnitDeviation, and more for a sharper match. An item is a slot.
-struct Align : StepOf<TeamKind::kWarp, 64> {
+struct Align : VectorisedStepOf<TeamKind::kWarp, 64> {
   PairPixels pixels;
   const Keypoint* in_a;
   float min_correlation;
@@ -26,13 +26,18 @@ struct Align : StepOf<TeamKind::kWarp, 64> {
   CUDASIFT_HD void operator()(int item, const Team& team) const {
     const Correspondence match = matches[item];
     if (!match.Exists() || (guesses_only && match.score > 0)) return;
-    Patch own;
+    Patches own;
     const Correspondence aligned = Aligned(match, team.Shared(own), team);
     team.Sync();
     if (team.Rank() == 0) matches[item] = aligned;
   }
 
  private:
+  struct Patches {
+    Patch fixed;
+    float moved[kPatchSide * kPatchColumns];
+  };
+
   // Of the samples, in units of the first keypoint's scale. The patch then spans 4 sigma to either side.
   static constexpr float kSpacing = 0.53F;
   static constexpr int kWindowWidth = 88;
@@ -81,13 +86,15 @@ struct Align : StepOf<TeamKind::kWarp, 64> {
   }
 
   template <class Team>
-  [[nodiscard]] CUDASIFT_HD Correspondence Aligned(Correspondence match, Patch& patch,
+  [[nodiscard]] CUDASIFT_HD Correspondence Aligned(Correspondence match, Patches& patches,
                                                    const Team& team) const {
     if (!Contains(pixels.region_b, match.at[kInB].x, match.at[kInB].y)) return NoMatch();
     const Mat2 frame_a = PatchFrame(match);
     const PatchSampler sampler_a(pixels.pyramids[kInA], frame_a);
-    patch.Fill(team, [&](Vec2 offset) { return sampler_a.At(match.at[kInA] + frame_a * offset); });
-    const PatchFit<kWarpTerms, kWindowWidth, Team> fixed(patch.Centre(), Patch::kPitch, team, kShapeDamping);
+    sampler_a.Fill<Patch::kSize>(patches.fixed.samples, team,
+                                 [&](int i) { return match.at[kInA] + frame_a * Patch::OffsetOf(i); });
+    const PatchFit<kWarpTerms, kWindowWidth, Team> fixed(patches.fixed.Centre(), Patch::kPitch, team,
+                                                         kShapeDamping);
     if (fixed.IsFlat()) return NoMatch();
     const Mat2 start = match.map * frame_a;
     const PatchSampler sampler(pixels.pyramids[kInB], start);
@@ -98,10 +105,11 @@ struct Align : StepOf<TeamKind::kWarp, 64> {
       float step[kWarpTerms];
       const Vec2 centre = match.at[kInB] + start * shift;
       const Mat2 frame = start * warp;
-      const auto sample = [&](int column, int row) {
-        return column < kPatchSide ? sampler.At(centre + frame * PatchOffset(column, row)) : 0;
-      };
-      correlation = fixed.Compare(sample, step);
+      sampler.Fill<kPatchSide * kPatchColumns>(patches.moved, team, [&](int i) {
+        return centre + frame * PatchOffset(i % kPatchColumns, i / kPatchColumns);
+      });
+      correlation = fixed.Compare(
+          [&](int column, int row) { return patches.moved[row * kPatchColumns + column]; }, step);
       if (round >= 2 && correlation < min_correlation - kHopeless) return NoMatch();
       CUDASIFT_UNROLLED
       for (float& term : step) term = Clamp(kStepLength * term, -kMaxStep, kMaxStep);

@@ -142,7 +142,7 @@ struct Vote : StepOf<TeamKind::kWarp, 256> {
     const float tolerance_in_b = tolerance * Magnification(map);
     const float noise = cells_b->unit;
     Tally tally{};
-    grid.ForEach(window, team, [&](const Correspondence& other) {
+    grid.ForEach(window, team, [&](const Correspondence other) {  // a copy, so that its loads overlap
       if (SquaredNorm(other.map - match.map) >= unlike) return;
       const Vec2 from = other.at[kInA] - match.at[kInA];
       const Vec2 to = other.at[kInB] - match.at[kInB];
@@ -162,29 +162,32 @@ struct Vote : StepOf<TeamKind::kWarp, 256> {
 };
 
 // Of the matches that share a place in either image, keeps the best. An item is a slot.
-struct KeepUnique : StepOf<TeamKind::kThread, 2048> {
+struct KeepUnique : StepOf<TeamKind::kWarp, 2048> {
   Grid grids[2];  // the same matches, in each image
   Correspondence* out;
 
-  CUDASIFT_HD void operator()(int item, const Solo& /*team*/) const {
-    const Correspondence* match = grids[kInA].matches + item;
-    const bool kept = item < grids[kInA].Count() && !IsBeaten<kInA>(*match) && !IsBeaten<kInB>(*match);
-    out[item] = kept ? *match : NoMatch();
+  template <class Team>
+  CUDASIFT_HD void operator()(int item, const Team& team) const {
+    const Correspondence match = grids[kInA].At(item);
+    const bool kept =
+        match.Exists() && team.Sum(Betters<kInA>(match, team) + Betters<kInB>(match, team)) == 0;
+    if (team.Rank() == 0) out[item] = kept ? match : NoMatch();
   }
 
  private:
   static constexpr float kApart = 2;  // in pixels; less leaves copies of one match, which RANSAC counts twice
 
-  template <ImageSide kSide>
-  [[nodiscard]] CUDASIFT_HD bool IsBeaten(const Correspondence& match) const {
+  // Those that this thread sees.
+  template <ImageSide kSide, class Team>
+  [[nodiscard]] CUDASIFT_HD int Betters(const Correspondence& match, const Team& team) const {
     const Grid& grid = grids[kSide];
-    bool beaten = false;
-    grid.ForEach(grid.Around(match.at[kSide], kApart), Solo(), [&](const Correspondence& other) {
+    int betters = 0;
+    grid.ForEach(grid.Around(match.at[kSide], kApart), team, [&](const Correspondence& other) {
       if (SquaredNorm(other.at[kSide] - match.at[kSide]) >= Squared(kApart)) return;
       const bool earlier = other.a < match.a || (other.a == match.a && other.b < match.b);
-      beaten = beaten || other.score > match.score || (other.score == match.score && earlier);
+      betters += other.score > match.score || (other.score == match.score && earlier) ? 1 : 0;
     });
-    return beaten;
+    return betters;
   }
 };
 

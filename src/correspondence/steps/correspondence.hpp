@@ -60,6 +60,8 @@ struct Grid {
 
   [[nodiscard]] CUDASIFT_HD int Count() const { return starts[cells->CellCount()]; }
 
+  [[nodiscard]] CUDASIFT_HD Correspondence At(int i) const { return i < Count() ? matches[i] : NoMatch(); }
+
   [[nodiscard]] CUDASIFT_HD Window Around(Vec2 at, float radius) const {
     return {cells->x.Between(at.x - radius, at.x + radius), cells->y.Between(at.y - radius, at.y + radius)};
   }

@@ -1,6 +1,6 @@
-// Least-squares matching (Gruen, 1985) of one patch, under a shift or an affine map, a gain and an offset. It is
-// the inverse compositional algorithm, with the gain and the offset projected out (Baker and Matthews, IJCV
-// 2004).
+// Least-squares matching (Gruen, 1985) of one patch, under a shift or an affine map, a gain and an offset. It
+// is the inverse compositional algorithm, with the gain and the offset projected out (Baker and Matthews,
+// IJCV 2004).
 #pragma once
 
 #include "correspondence/steps/affine.hpp"
@@ -30,8 +30,8 @@ struct PartialSums {
   CUDASIFT_HD float& operator[](int i) const { return first[i * kStride]; }
 };
 
-// Calls add(column, row, sums) for each sample of a patch, and gives all of the team the totals. A thread of a
-// warp has its own sums, and so has each column on the CPU.
+// Calls add(column, row, sums) for each sample of a patch, and gives all of the team the totals. A thread of
+// a warp has its own sums, and so has each column on the CPU.
 template <int kCount, class Team, class Add>
 CUDASIFT_HD void SumOverPatch(const Team& team, float (&totals)[kCount], const Add& add) {
   if constexpr (Team::kSize == 1) {
@@ -48,7 +48,8 @@ CUDASIFT_HD void SumOverPatch(const Team& team, float (&totals)[kCount], const A
     for (int i = 0; i < kCount; ++i) {
       float quarter[4];
       CUDASIFT_UNROLL(1)
-      for (int k = 0; k < 4; ++k) quarter[k] = (sums[i][k] + sums[i][k + 8]) + (sums[i][k + 4] + sums[i][k + 12]);
+      for (int k = 0; k < 4; ++k)
+        quarter[k] = (sums[i][k] + sums[i][k + 8]) + (sums[i][k + 4] + sums[i][k + 12]);
       totals[i] = (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
     }
   } else {
@@ -70,14 +71,18 @@ struct Patch {
   static constexpr int kPitch = kPatchColumns + 2;
   static constexpr int kSize = kPitch * (kPatchSide + 2);
 
+  static CUDASIFT_HD Vec2 OffsetOf(int i) { return PatchOffset(i % kPitch - 1, i / kPitch - 1); }
+
   // sample(offset) gives each.
   template <class Team, class Sample>
   CUDASIFT_HD void Fill(const Team& team, const Sample& sample) {
     team.Sync();
-    ForEach(kSize, team, [&](int i) { samples[i] = sample(PatchOffset(i % kPitch - 1, i / kPitch - 1)); });
+    ForEach(kSize, team, [&](int i) { samples[i] = sample(OffsetOf(i)); });
   }
 
-  [[nodiscard]] CUDASIFT_HD const float* Centre() const { return samples + (kPatchRadius + 1) * (kPitch + 1); }
+  [[nodiscard]] CUDASIFT_HD const float* Centre() const {
+    return samples + (kPatchRadius + 1) * (kPitch + 1);
+  }
 
   float samples[kSize];
 };
@@ -129,8 +134,8 @@ class PatchFit {
 
   [[nodiscard]] CUDASIFT_HD bool IsFlat() const { return !(deviation_ > kFlat); }
 
-  // The correlation with the patch that moves, which sample(column, row) gives, and the Gauss-Newton step that
-  // raises it.
+  // The correlation with the patch that moves, which sample(column, row) gives, and the Gauss-Newton step
+  // that raises it.
   template <class Sampler>
   CUDASIFT_HD float Compare(const Sampler& sample, float (&step)[kTerms]) const {
     constexpr int kSlopes = 3;

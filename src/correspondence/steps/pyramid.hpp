@@ -18,12 +18,12 @@ struct GreyPlane {
     const float y = FastMin(FastMax(at.y, 0), static_cast<float>(height - 1));
     const int column = static_cast<int>(x);
     const int row = static_cast<int>(y);
-    const float* above = pixels + row * width + column;
-    const float* below = row + 1 < height ? above + width : above;
+    const int above = row * width + column;
+    const int below = row + 1 < height ? above + width : above;
     const int right = column + 1 < width ? 1 : 0;
     const float across = x - static_cast<float>(column);
-    const float top = above[0] + across * (above[right] - above[0]);
-    const float bottom = below[0] + across * (below[right] - below[0]);
+    const float top = pixels[above] + across * (pixels[above + right] - pixels[above]);
+    const float bottom = pixels[below] + across * (pixels[below + right] - pixels[below]);
     return top + (y - static_cast<float>(row)) * (bottom - top);
   }
 };
@@ -157,13 +157,37 @@ class PatchSampler {
 
   // The sum of the taps: alignment has no use for the gain.
   [[nodiscard]] CUDASIFT_HD float At(Vec2 centre) const {
-    Vec2 at = zoom_ * (centre - (static_cast<float>(taps_ - 1) / 2) * tap_);
-    float sum = 0;
-    for (int i = 0; i < taps_; ++i, at = at + zoom_ * tap_) {
-      const float value = fine_.Bilinear(at);
-      sum += blend_ < kMinBlend ? value : value + blend_ * (coarse_.Bilinear(0.5F * at) - value);
+    float sample = 0;
+    Fill<1>(&sample, Solo(), [&](int /*i*/) { return centre; });
+    return sample;
+  }
+
+  // The same for the samples under kCount, each at place(i). The loop over a thread's samples is the inner
+  // one, and has no branch, so that their loads overlap.
+  template <int kCount, class Team, class Place>
+  CUDASIFT_HD void Fill(float* samples, const Team& team, const Place& place) const {
+    constexpr int kOwn = DivideUp(kCount, Team::kSize);
+    const int levels = blend_ < kMinBlend ? 1 : 2;
+    float sums[kOwn] = {};
+    CUDASIFT_UNROLL(1)
+    for (int level = 0; level < levels; ++level) {
+      const GreyPlane plane = level == 0 ? fine_ : coarse_;
+      const float zoom = level == 0 ? zoom_ : zoom_ / 2;
+      const float weight = levels == 1 ? 1 : level == 0 ? 1 - blend_ : blend_;
+      CUDASIFT_UNROLL(1)
+      for (int tap = 0; tap < taps_; ++tap) {
+        const Vec2 offset = (static_cast<float>(2 * tap + 1 - taps_) / 2) * tap_;
+        CUDASIFT_UNROLLED
+        for (int k = 0; k < kOwn; ++k)
+          sums[k] += weight * plane.Bilinear(zoom * (place(k * Team::kSize + team.Rank()) + offset));
+      }
     }
-    return sum;
+    team.Sync();
+    CUDASIFT_UNROLLED
+    for (int k = 0; k < kOwn; ++k) {
+      if (k * Team::kSize + team.Rank() < kCount) samples[k * Team::kSize + team.Rank()] = sums[k];
+    }
+    team.Sync();
   }
 
  private:

@@ -20,25 +20,24 @@ struct SweepRule {
   int followed;
 };
 
+// Each round follows a smaller share of the hypotheses, and then comes the evidence.
+constexpr std::array<float, 4> kFollowedShares = {1, 0.4F, 0.2F, 0.07F};
+
 struct Rule {
   SweepRule upright;
   SweepRule turned;
+  // To the first image's nominal side, in each round; 0 for none. The evidence is not taken from finer cells
+  // than these fourth, where chance gives more than true pairs gain.
+  std::array<float, 6> round_cells;
   // Unrelated photos pass it about once in 200 times. More hypotheses give chance more tries.
   float min_evidence;
 };
 
-constexpr Rule kThorough = {{95, 3, 3, 14}, {66, 2, 6, 3}, 100};
-constexpr Rule kExtreme = {{120, 4, 7, 48}, {80, 3, 6, 8}, 150};
+constexpr Rule kThorough = {{95, 3, 3, 21}, {66, 2, 6, 6}, {72, 103, 144, 206, 290, 0}, 100};
+constexpr Rule kExtreme = {{120, 4, 7, 63}, {80, 3, 6, 8}, {90, 125, 165, 206, 290, 380}, 150};
 
 // Most pairs are upright, and the many other rotations would win by chance.
 constexpr float kUprightPrior = 1.3F;
-
-// The cells to the first image's nominal side, and the share of the hypotheses that is still followed.
-struct RoundRule {
-  float cells;
-  float share;
-};
-constexpr std::array<RoundRule, 5> kRounds = {{{72, 1}, {103, 0.4F}, {144, 0.2F}, {206, 0.07F}, {290, 0}}};
 
 constexpr float kMinCellSize = 1.5F;  // in pixels; smaller cells hold no more
 constexpr float kMinCells = 12;       // to either side of an image
@@ -151,9 +150,12 @@ SearchPlan::SearchPlan(const Images& images, Effort effort) {
   }
   const int followed = kinds[0].followed + kinds[1].followed;
   if (followed == 0) return;
-  for (const auto [cells, share] : kRounds) {
-    const int hypotheses = static_cast<int>(std::ceil(share * static_cast<float>(followed)));
-    rounds.push_back(RoundOver(images[kInA], cells, std::max(hypotheses, 1)));
+  for (std::size_t i = 0; i < rule.round_cells.size() && rule.round_cells.at(i) > 0; ++i) {
+    const bool judged = i >= kFollowedShares.size();
+    const int hypotheses =
+        judged ? 1 : static_cast<int>(std::ceil(kFollowedShares.at(i) * static_cast<float>(followed)));
+    rounds.push_back({RoundOver(images[kInA], rule.round_cells.at(i), hypotheses),
+                      i == kFollowedShares.size() ? min_evidence : 0});
   }
 }
 

@@ -34,8 +34,12 @@ struct SearchPlan {
   };
   std::array<Kind, 2> kinds;
 
-  // The last round only makes the points of the best hypothesis more exact, if that has the evidence.
-  std::vector<steps::Refinement> rounds;
+  // The last rounds only make the points of the best hypothesis more exact, if that has the evidence.
+  struct Round {
+    steps::Refinement refinement;
+    float min_evidence;  // with which it begins
+  };
+  std::vector<Round> rounds;
   float min_evidence;
 };
 

@@ -163,7 +163,7 @@ int StructureSearch::Search(ImageFeatures& a, ImageFeatures& b, Effort effort) {
       largest_lattice = std::max(largest_lattice, sweep.Peaks() / sweep.hypotheses);
     }
   }
-  for (const steps::Refinement& round : plan.rounds)
+  for (const auto& [round, min_evidence] : plan.rounds)
     refined_peaks = std::max(refined_peaks, round.hypotheses.count * round.Blocks());
   const auto& [upright, turned] = plan.kinds;
   steps::Hypotheses all{nullptr, upright.hypotheses + turned.hypotheses};
@@ -200,9 +200,8 @@ int StructureSearch::Search(ImageFeatures& a, ImageFeatures& b, Effort effort) {
   follow(upright, 0, 0);
   follow(turned, upright.hypotheses, upright.followed);
   Weigh(largest_lattice, kSweepAgreement);
-  for (const steps::Refinement& round : plan.rounds)
-    Refine(round, &round == &plan.rounds.back() ? min_evidence_ : 0);
-  return plan.rounds.back().Blocks();
+  for (const auto& [round, min_evidence] : plan.rounds) Refine(round, min_evidence);
+  return plan.rounds.back().refinement.Blocks();
 }
 
 float StructureSearch::Write(const steps::PointArrays& out, float* evidence, bool upright) {

@@ -170,11 +170,6 @@ CUDASIFT_HD float EvidenceOf(const Peak& peak) { return Clamp(peak.support - 1, 
 struct WeighHypotheses : StepOf<TeamKind::kWarp, kOneThread> {
   static constexpr int kMinPeaks = 6;
 
-  // Blobs or sand fit any others somewhere, and give much evidence by chance. They also give many sharp peaks
-  // that disagree, which photos seldom do. The evidence counts only if it passes so much for each of those.
-  static constexpr float kSharpWeight = 0.03F;
-  static constexpr float kChancePerStray = 45;
-
   Hypotheses hypotheses;
 
   template <class Team>
@@ -182,24 +177,37 @@ struct WeighHypotheses : StepOf<TeamKind::kWarp, kOneThread> {
     Hypothesis& hypothesis = hypotheses.each[item];
     const Peak* peaks = hypothesis.lattice.peaks;
     const int size = hypothesis.merit > 0 ? hypothesis.lattice.Count() : 0;
-    int count = 0;
-    int strays = 0;
+    int trusted = 0;
     float merit = 0;
     float evidence = 0;
+    float strays = 0;
+    float stray_weight = 0;
     CUDASIFT_UNROLL(8)
     for (int i = team.Rank(); i < size; i += Team::kSize) {
-      count += peaks[i].support > 0 ? 1 : 0;
-      strays += peaks[i].support == 0 && peaks[i].weight > kSharpWeight ? 1 : 0;
-      merit += Squared(peaks[i].support);
-      evidence += EvidenceOf(peaks[i]);
+      const Peak peak = peaks[i];
+      trusted += peak.support > 0 ? 1 : 0;
+      merit += Squared(peak.support);
+      evidence += EvidenceOf(peak);
+      strays += peak.support == 0 && peak.weight > 0 ? 1 : 0;
+      stray_weight += peak.support == 0 ? peak.weight : 0;
     }
-    merit = team.Sum(count) < kMinPeaks ? 0 : hypothesis.prior * team.Sum(merit);
-    evidence = team.Sum(evidence);
-    if (evidence < kChancePerStray * static_cast<float>(team.Sum(strays))) evidence = 0;
+    merit = team.Sum(trusted) < kMinPeaks ? 0 : hypothesis.prior * team.Sum(merit);
+    evidence = Max(0.0F, team.Sum(evidence) - ByChance(team.Sum(strays), team.Sum(stray_weight)));
     team.Sync();
     if (team.Rank() != 0) return;
     hypothesis.merit = merit;
     hypothesis.evidence = evidence;
+  }
+
+ private:
+  // Blobs or sand fit any others somewhere, and so give much evidence by chance. The peaks that disagree show
+  // that: they are then many, and about twice as heavy as between photos. The curve is fitted to unrelated
+  // random textures, and bounds the evidence of about 19 pairs in 20.
+  static CUDASIFT_HD float ByChance(float strays, float weight) {
+    constexpr float kHeavy = 0.01F;
+    constexpr float kAtHeavy = 22;
+    constexpr float kFew = 20;  // the mean of fewer says little
+    return kAtHeavy * Squared(Squared(weight / (strays + kFew) / kHeavy)) * FastSqrt(strays);
   }
 };
 
@@ -208,7 +216,7 @@ struct WritePeaks : StepOf<TeamKind::kBlock, kOneThread> {
   // More leaves only the surfaces that match best, which fix a model less well.
   static constexpr float kMinSupport = 0.6F;
   // Of the best support. Beside a surface that matches well, less is what chance gives along its warp.
-  static constexpr float kMinShare = 0.12F;
+  static constexpr float kMinShare = 0.07F;
 
   const Hypothesis* hypothesis;
   bool upright;  // the images are known to be

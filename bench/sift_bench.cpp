@@ -31,8 +31,8 @@ std::vector<Case> ChooseCases(const Flags& flags, cudasift::Device device) {
   if (flags.soak > 0) return {SoakCase(flags.soak)};
   if (flags.photos > 0) return ColmapCases(flags.photos);
   std::vector<Case> chosen;
-  std::vector<std::vector<Case>> groups = {ExtractionCases(),   VideoCases(),  ClassicCases(),
-                                           MatchingCases(),     SearchCases(), GeometryCases(),
+  std::vector<std::vector<Case>> groups = {ExtractionCases(),    VideoCases(),   ClassicCases(),
+                                           MatchingCases(),      SearchCases(),  GeometryCases(),
                                            ImageMatchingCases(), TrackingCases()};
   if (flags.collection > 0) groups = {CollectionCases(flags.collection)};
   for (const std::vector<Case>& group : groups) {

@@ -1,4 +1,5 @@
-// Tracker, on resident frames of a camera that sways, turns and zooms, with noise and a bar that sweeps across.
+// Tracker, on resident frames of a camera that sways, turns and zooms, with noise and a bar that sweeps
+// across.
 #include <algorithm>
 #include <cmath>
 

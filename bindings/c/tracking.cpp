@@ -43,7 +43,8 @@ cudasift_status cudasift_tracker_set_stream(cudasift_tracker* tracker, cudasift_
 
 cudasift_status cudasift_tracker_track(cudasift_tracker* tracker, const cudasift_image* frame,
                                        cudasift_tracks** tracks) {
-  return Create(tracks, [&] { return Require(tracker, "tracker").value.Track(ToView(Read(frame, "frame"))); });
+  return Create(tracks,
+                [&] { return Require(tracker, "tracker").value.Track(ToView(Read(frame, "frame"))); });
 }
 
 cudasift_status cudasift_tracker_track_async(cudasift_tracker* tracker, const cudasift_image* frame,

@@ -13,8 +13,8 @@ void BindTracking(nb::module_& module) {
 
   using Self = Shared<Tracker>;
   BindWorker<Tracker>(module, "Tracker")
-      .def("__init__",
-           [](Self* self, int max_tracks, Device device) { new (self) Self(TrackerOptions{max_tracks}, device); })
+      .def("__init__", [](Self* self, int max_tracks,
+                          Device device) { new (self) Self(TrackerOptions{max_tracks}, device); })
       .def("track",
            [](Self& self, const ImageView& frame, bool wait) {
              return With(self, [&](Tracker& t) { return wait ? t.Track(frame) : t.TrackAsync(frame); });

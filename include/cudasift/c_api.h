@@ -613,17 +613,20 @@ CUDASIFT_API cudasift_status cudasift_tracker_create(const cudasift_tracker_opti
                                                      cudasift_tracker** tracker);
 CUDASIFT_API void cudasift_tracker_destroy(cudasift_tracker* tracker);
 /* As the extractor's. */
-CUDASIFT_API cudasift_status cudasift_tracker_query(const cudasift_tracker* tracker, cudasift_worker_info* info);
+CUDASIFT_API cudasift_status cudasift_tracker_query(const cudasift_tracker* tracker,
+                                                    cudasift_worker_info* info);
 CUDASIFT_API cudasift_status cudasift_tracker_set_stream(cudasift_tracker* tracker, cudasift_stream stream);
 
 /* The tracks in the next frame, whose mask hides some. It returns when they are computed. */
 CUDASIFT_API cudasift_status cudasift_tracker_track(cudasift_tracker* tracker, const cudasift_image* frame,
                                                     cudasift_tracks** tracks);
 /* The same, but a GPU only queues the work. Keep the pixels unchanged until the tracks are computed. */
-CUDASIFT_API cudasift_status cudasift_tracker_track_async(cudasift_tracker* tracker, const cudasift_image* frame,
+CUDASIFT_API cudasift_status cudasift_tracker_track_async(cudasift_tracker* tracker,
+                                                          const cudasift_image* frame,
                                                           cudasift_tracks** tracks);
 /* The latest frame's tracks as features, row for row. */
-CUDASIFT_API cudasift_status cudasift_tracker_describe(cudasift_tracker* tracker, cudasift_features** features);
+CUDASIFT_API cudasift_status cudasift_tracker_describe(cudasift_tracker* tracker,
+                                                       cudasift_features** features);
 
 typedef struct cudasift_track_arrays {
   size_t size;
@@ -639,7 +642,8 @@ typedef struct cudasift_track_arrays {
 } cudasift_track_arrays;
 
 /* As those of the features. */
-CUDASIFT_API cudasift_status cudasift_tracks_on_host(const cudasift_tracks* tracks, cudasift_track_arrays* arrays);
+CUDASIFT_API cudasift_status cudasift_tracks_on_host(const cudasift_tracks* tracks,
+                                                     cudasift_track_arrays* arrays);
 CUDASIFT_API cudasift_status cudasift_tracks_on_gpu(const cudasift_tracks* tracks, cudasift_stream stream,
                                                     cudasift_track_arrays* arrays);
 CUDASIFT_API void cudasift_tracks_destroy(cudasift_tracks* tracks);

@@ -56,7 +56,8 @@ class StepRunner : public Backend {
 
 std::unique_ptr<StepRunner> MakeRunner(Device device);
 
-inline void FillPyramid(StepRunner& runner, const steps::GreyPlane& greys, const steps::GreyPyramid& pyramid) {
+inline void FillPyramid(StepRunner& runner, const steps::GreyPlane& greys,
+                        const steps::GreyPyramid& pyramid) {
   const steps::GreyPlane* levels = pyramid.levels;
   steps::RowRuns runs(greys, runner.RunLength());
   runner.Run(steps::MakeLevel<1>{{}, greys, levels[0], runs}, runs.count);

@@ -17,7 +17,8 @@ static int CountShifted(const cudasift_track_arrays* before, const cudasift_trac
 }
 
 int main(void) {
-  cudasift_image frame = {.size = sizeof frame, .data = pixels, .width = kCrop, .height = kSide, .stride = kSide};
+  cudasift_image frame = {
+      .size = sizeof frame, .data = pixels, .width = kCrop, .height = kSide, .stride = kSide};
   SIZED(cudasift_tracker_options, options);
   SIZED(cudasift_worker_info, info);
   SIZED(cudasift_track_arrays, before);

@@ -40,13 +40,17 @@ template <class Step>
 struct Job {
   static constexpr int kBlock = Step::kTeam == TeamKind::kBlock ? WholeBlock::kSize : kThreads;
   static constexpr int kItemsABlock = kBlock / TeamOf<Step>::kSize;
+  static constexpr int kMinBlocks = Step::kMaxRegisters > 0
+                                        ? 65536 / (kBlock * math::Max(Step::kMaxRegisters, 1))
+                                        : 0;
 
   Step step;
   int items;
 };
 
 template <class Step>
-__global__ void __launch_bounds__(Job<Step>::kBlock) RunStep(const __grid_constant__ Job<Step> job) {
+__global__ void __launch_bounds__(Job<Step>::kBlock, Job<Step>::kMinBlocks)
+    RunStep(const __grid_constant__ Job<Step> job) {
   FollowPreviousKernel();
   const int item = static_cast<int>(blockIdx.x * Job<Step>::kItemsABlock + threadIdx.x / TeamOf<Step>::kSize);
   if (item < job.items) job.step(item, TeamOf<Step>());

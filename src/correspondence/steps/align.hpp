@@ -16,6 +16,8 @@ struct PairPixels {
 // Aligns matches in place, and drops those that do not fit. The correlation becomes the score. The weight is
 // 1 where the shift has a deviation of kUnitDeviation, and more for a sharper match. An item is a slot.
 struct Align : VectorisedStepOf<TeamKind::kWarp, 64> {
+  static constexpr int kMaxRegisters = 128;
+
   PairPixels pixels;
   const Keypoint* in_a;
   float min_correlation;

@@ -18,15 +18,17 @@
 
 namespace cudasift::math::steps {
 
-using Step = std::variant<MakeLevel<1>, MakeLevel<2>, RenderView, JoinViews, FitCells, CountPerCell,
-                          ScanCells, ListMembers, PlaceInCells, Propose, ShareVotes, Vote, KeepUnique,
-                          RequireEvidence, ListTargets, Grow, Extrapolate, AddMatches, Align, WriteMatches,
-                          WriteDistances, WriteCorrespondences, WritePoints, PairKeypoints, WriteAligned,
-                          KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays, JoinPoints,
-// The structure search
-FindFill, SampleSweep, PoolGradients, BlurCellRows, FindFloors, NormaliseCells, CutPatches, SumNearNeighbours, WidenMaxima, FindBestPlaces, ScoreHypotheses, DropPeriodic, ChooseBest, WeighPeaks, FindSupport, WeighHypotheses, PlaceKnots, SampleWarped, MultiplyBlocks, FindSharpPeaks, WritePeaks,
-// Tracking
-
- ClearTracks, FollowTracks, MapMotion, RetryTracks, EndTracks, MeasureCorners, PickCorners, RankCorners, RenewList, TakePatches, KeepFrame, WriteTracks>;
+using Step = std::variant<
+    MakeLevel<1>, MakeLevel<2>, RenderView, JoinViews, FitCells, CountPerCell, ScanCells, ListMembers,
+    PlaceInCells, Propose, ShareVotes, Vote, KeepUnique, RequireEvidence, ListTargets, Grow, Extrapolate,
+    AddMatches, Align, WriteMatches, WriteDistances, WriteCorrespondences, WritePoints, PairKeypoints,
+    WriteAligned, KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays, JoinPoints,
+    // The structure search
+    FindFill, SampleSweep, PoolGradients, BlurCellRows, FindFloors, NormaliseCells, CutPatches,
+    SumNearNeighbours, WidenMaxima, FindBestPlaces, ScoreHypotheses, DropPeriodic, ChooseBest, WeighPeaks,
+    FindSupport, WeighHypotheses, PlaceKnots, SampleWarped, MultiplyBlocks, FindSharpPeaks, WritePeaks,
+    // Tracking
+    ClearTracks, FollowTracks, MapMotion, RetryTracks, JudgeView, AdvanceTracks, MeasureCorners, PickCorners,
+    RankCorners, OrderTracks, PlaceTracks, KeepFrame, WriteTracks>;
 
 }  // namespace cudasift::math::steps

@@ -18,6 +18,8 @@ struct StepOf {
   static constexpr TeamKind kTeam = kKind;
   static constexpr int kGrain = kItemsATask;
   static constexpr bool kVectorised = false;
+  static constexpr int kMaxRegisters =
+      0;  // of a GPU's thread, where a step's own choice leaves too few warps
 };
 
 // The same, for a step whose loops are worth compiling for each of the CPU's instruction sets.

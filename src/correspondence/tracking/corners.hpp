@@ -52,7 +52,8 @@ struct CornerField {
   FrameCells cells;  // their side is even
   int* owners;
   Corner* corners;
-  int* ranks;  // 0 where no track may start
+  int* ranks;      // 0 where no track may start
+  int* histogram;  // of the other ranks
 
   // Whether a track older than `index` has a cell at most `reach` from this one.
   [[nodiscard]] CUDASIFT_HD bool HasTrackNear(int cell, int reach, int index = kNoOwner) const {
@@ -121,10 +122,14 @@ inline constexpr int kPioneer = kRanks - 1;
 
 // A corner ranks by its strength, but the lower the more tracks and stronger corners lie around it. So new
 // tracks fill the empty parts of the frame. An item is a cell.
-struct RankCorners : StepOf<TeamKind::kThread, 4096> {
+struct RankCorners : StepOf<TeamKind::kThread, kOneThread> {
   CornerField field;
 
-  CUDASIFT_HD void operator()(int cell, const Solo& /*team*/) const { field.ranks[cell] = RankOf(cell); }
+  CUDASIFT_HD void operator()(int cell, const Solo& /*team*/) const {
+    const int rank = RankOf(cell);
+    field.ranks[cell] = rank;
+    if (rank > 0) FetchAndIncrement(field.histogram + rank);
+  }
 
  private:
   static constexpr float kSpacing = 0.7F;  // the least distance to a rival, in cells

@@ -197,6 +197,8 @@ class FramePair {
 
 // Looks for each track that the last frame showed where its own velocity leads. An item is a track.
 struct FollowTracks : VectorisedStepOf<TeamKind::kWarp, 64> {
+  static constexpr int kMaxRegisters = 96;  // so that an H100 runs 2000 tracks and some hidden ones at once
+
   TrackList list;
   FramePair frames;
 
@@ -213,38 +215,25 @@ struct FollowTracks : VectorisedStepOf<TeamKind::kWarp, 64> {
 
 // Looks for each track that is missing, or moved unlike its neighbours, where they lead. An item is a track.
 struct RetryTracks : VectorisedStepOf<TeamKind::kWarp, 64> {
+  static constexpr int kMaxRegisters = FollowTracks::kMaxRegisters;
+
   TrackList list;
   FramePair frames;
   MotionField field;
+  FrameCells corner_cells;
 
   template <class Team>
   CUDASIFT_HD void operator()(int item, const Team& team) const {
     if (item >= list.Count()) return;
     const Track track = list.tracks[item];
-    const Sighting first = list.sightings[item];
-    Neighbourhood own;
-    Neighbourhood& neighbours = team.Shared(own);
-    const bool has_neighbours = neighbours.Gather(field, track.at, team);
-    const Neighbourhood::Flow flow =
-        has_neighbours ? neighbours.Fit(team) : Neighbourhood::Flow{track.velocity, {}};
-    const Sighting expected{track.at + flow.shift, (Identity() + flow.slope) * track.shape};
-    const auto is_expected = [&](const Sighting& found) {
-      return Length(found.at - expected.at) < kExpected;
-    };
-    if (first.IsFound() && (!has_neighbours || is_expected(first))) return;
-
-    const auto is_credible = [&](const Sighting& found) {
-      if (!found.IsFound()) return false;
-      if (track.hidden > 0) return found.IsSure() && found.correlation > kMinCorrelationAfterHiding;
-      return is_expected(found) || found.deviation < kMaxDeviationAlone ||
-             (found.deviation < kMaxDeviationInGroup && neighbours.Support(found.at - track.at, team));
-    };
-    Sighting best = is_credible(first) ? first : expected;
-    const Sighting second =
-        frames.Search(list, track, flow.shift, expected.shape, track.hidden > 0 ? -1 : 1, team);
-    if (second.correlation + kBias > best.correlation && is_credible(second)) best = second;
+    const Sighting found = Best(track, list.sightings[item], team);
     team.Sync();
-    if (team.Rank() == 0) list.sightings[item] = best;
+    if (team.Rank() != 0) return;
+    const bool is_confirmed = found.IsFound() && found.context > kMinContext;
+    list.sightings[item] = found;
+    list.outcomes[item] = {found.IsFound() ? corner_cells.CellOf(found.at) : -1,
+                           track.hidden == 0 && IsInView(frames.region, track.at), is_confirmed,
+                           is_confirmed && found.IsSure() && Length(found.at - track.at) > kStill};
   }
 
  private:
@@ -256,6 +245,35 @@ struct RetryTracks : VectorisedStepOf<TeamKind::kWarp, 64> {
 
   static constexpr float kMinCorrelationAfterHiding = 0.85F;
   static constexpr float kBias = 0.02F;  // of two like patches, as on a fence, the expected one wins
+
+  // Across a cut a tenth of the patches may fit somewhere, but far fewer do with their surroundings.
+  static constexpr float kMinContext = 0.85F;
+  static constexpr float kStill = 1;  // in pixels
+
+  template <class Team>
+  [[nodiscard]] CUDASIFT_HD Sighting Best(const Track& track, const Sighting& first, const Team& team) const {
+    Neighbourhood own;
+    Neighbourhood& neighbours = team.Shared(own);
+    const bool has_neighbours = neighbours.Gather(field, track.at, team);
+    const Neighbourhood::Flow flow =
+        has_neighbours ? neighbours.Fit(team) : Neighbourhood::Flow{track.velocity, {}};
+    const Sighting expected{track.at + flow.shift, (Identity() + flow.slope) * track.shape};
+    const auto is_expected = [&](const Sighting& found) {
+      return Length(found.at - expected.at) < kExpected;
+    };
+    if (first.IsFound() && (!has_neighbours || is_expected(first))) return first;
+
+    const auto is_credible = [&](const Sighting& found) {
+      if (!found.IsFound()) return false;
+      if (track.hidden > 0) return found.IsSure() && found.correlation > kMinCorrelationAfterHiding;
+      return is_expected(found) || found.deviation < kMaxDeviationAlone ||
+             (found.deviation < kMaxDeviationInGroup && neighbours.Support(found.at - track.at, team));
+    };
+    const Sighting best = is_credible(first) ? first : expected;
+    const Sighting second =
+        frames.Search(list, track, flow.shift, expected.shape, track.hidden > 0 ? -1 : 1, team);
+    return second.correlation + kBias > best.correlation && is_credible(second) ? second : best;
+  }
 };
 
 // Copies the new frame's pyramid over the last one's. Swapping the two would change the next frame's

@@ -61,7 +61,13 @@ struct Tracker::State {
       carver.Take(list.tracks, list.Capacity());
       carver.Take(list.sightings, list.Capacity());
       carver.Take(list.patches, list.Capacity());
-      carver.Take(next_tracks, list.Capacity());
+      carver.Take(list.outcomes, list.Capacity());
+      carver.Take(next.advanced, list.Capacity());
+      carver.Take(next.fates, list.Capacity());
+      carver.Take(next.sources, list.Capacity());
+      carver.Take(next.cells, list.Capacity());
+      carver.Take(next.rows, list.Capacity());
+      carver.Take(corners.histogram, steps::kRanks);
     });
   }
 
@@ -92,7 +98,9 @@ struct Tracker::State {
   void Follow() {
     runner->Run(steps::FollowTracks{{}, list, frames}, list.Capacity());
     runner->Run(steps::MapMotion{{}, list, motion, corners.owners}, 1);
-    runner->Run(steps::RetryTracks{{}, list, frames, motion}, list.Capacity());
+    runner->Run(steps::RetryTracks{{}, list, frames, motion, corners.cells}, list.Capacity());
+    runner->Run(steps::JudgeView{{}, list, corners}, 1);
+    runner->Run(steps::AdvanceTracks{{}, list, corners, frames.region, next}, list.Capacity());
   }
 
   void Replenish() {
@@ -100,8 +108,8 @@ struct Tracker::State {
     runner->Run(steps::MeasureCorners{{}, frames.next.levels[1], runs, strengths.pixels}, runs.count);
     runner->Run(steps::PickCorners{{}, list, corners, frames.region, strengths}, corners.cells.Count());
     runner->Run(steps::RankCorners{{}, corners}, corners.cells.Count());
-    runner->Run(steps::RenewList{{}, list, corners, next_tracks}, 1);
-    runner->Run(steps::TakePatches{{}, list, next_tracks, frames.next.levels[0]}, list.Capacity());
+    runner->Run(steps::OrderTracks{{}, list, corners, next}, 1);
+    runner->Run(steps::PlaceTracks{{}, list, next, corners.corners, frames.next.levels[0]}, list.Capacity());
   }
 
   std::shared_ptr<detail::Table> NewTable() {
@@ -111,7 +119,7 @@ struct Tracker::State {
   Tracks Write(std::shared_ptr<detail::Table> table) {
     const steps::TrackArrays out{table->Summaries(), table->Resident<std::int64_t>(kIds),
                                  table->Resident<math::Vec2>(kPoints), table->Resident<int>(kAges)};
-    runner->Run(steps::WriteTracks{{}, list, out}, 1);
+    runner->Run(steps::WriteTracks{{}, list, next.rows, out}, list.Capacity());
     runner->MarkWritten(*table);
     return Access::Wrap<Tracks>(std::move(table));
   }
@@ -127,7 +135,6 @@ struct Tracker::State {
     AllocateFrames(image.region);
     detail::FillPyramid(*runner, greys, frames.next);
     Follow();
-    runner->Run(steps::EndTracks{{}, list, corners, frames.region}, 1);
     Replenish();
     const steps::KeepFrame keep(frames);
     runner->Run(keep, keep.Items());
@@ -142,7 +149,7 @@ struct Tracker::State {
   std::unique_ptr<detail::Scratch> frame_memory;
 
   steps::TrackList list{};
-  steps::Track* next_tracks = nullptr;
+  steps::Succession next{};
   steps::FramePair frames{};
   steps::MotionField motion{};
   steps::CornerField corners{};

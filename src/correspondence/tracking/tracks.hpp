@@ -28,17 +28,26 @@ struct Sighting {
   float deviation = 0;    // of `at`, in pixels, as the fit estimates it
   float recent = 0;       // the correlation with the last frame's patch,
   float context = 0;      // and with one of twice the size
-  int ended = 0;
 
   [[nodiscard]] CUDASIFT_HD bool IsFound() const { return correlation > 0; }
   [[nodiscard]] CUDASIFT_HD bool IsSure() const { return IsFound() && deviation < kSureDeviation; }
 };
 
+// What the steps with one block need of a sighting. A block takes long to read the whole structs.
+struct alignas(8) Outcome {
+  int cell;       // of the corners' field; negative if the track was not found
+  bool was_seen;  // in the last frame, at a place that is not masked now
+  bool is_confirmed;
+  bool has_moved;  // surely
+};
+
 struct Census {
   std::int64_t next_id;
   int count;        // of the tracks, hidden or not
-  float confirmed;  // their share in the latest frame; see EndTracks
+  float confirmed;  // their share in the latest frame; see JudgeView
   int lost;
+  int seen;   // how many of them are not hidden
+  int added;  // and how many began in the latest frame
   int width;  // of the frame that they lie in
   int height;
 };
@@ -48,6 +57,7 @@ struct TrackList {
   Census* census;
   Track* tracks;
   Sighting* sightings;
+  Outcome* outcomes;
   Patch* patches;
   int max_seen;  // as many again may be hidden
   int width;     // of the new frame

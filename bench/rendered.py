@@ -1,10 +1,5 @@
-#!/usr/bin/env python3
-"""Rendered photos, whose true geometry is known exactly.
+"""Rendered photos, whose true geometry is known exactly."""
 
-As a program, it draws one extreme pair with its matches: rendered.py PHOTO PICTURE
-"""
-
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +7,6 @@ import cv2
 import numpy as np
 from ground_truth import Floats
 from poses import Pose
-
-import cudasift
 
 WIDTH, HEIGHT = 960, 720
 CALIBRATION = np.array([[1100, 0, (WIDTH - 1) / 2], [0, 1100, (HEIGHT - 1) / 2], [0, 0, 1]], float)
@@ -46,11 +39,18 @@ def plaster(random: np.random.Generator, side: int = 1600) -> Any:
     return np.asarray(128 + 18 * sum(np.tanh(2 * layer) for layer in layers), np.float32)
 
 
-def render_room(folder: Path, seed: int, views: int = 9) -> None:
+def shrunk(times: int) -> Floats:
+    """The calibration of photos whose sides are so many times shorter."""
+    shift = (1 - times) / 2
+    return np.array([[1, 0, shift], [0, 1, shift], [0, 0, times]]) @ CALIBRATION / times
+
+
+def render_room(folder: Path, seed: int, views: int = 9, shrink: int = 1) -> None:
     """Writes NAME.jpg, with noise and its own exposure, and its camera in NAME.P. Lengths are in metres."""
     random = np.random.default_rng(seed)
     walls = [plaster(random) for _ in range(3)]
-    steps = [(np.arange(size * RAYS_A_PIXEL) + 0.5) / RAYS_A_PIXEL - 0.5 for size in (WIDTH, HEIGHT)]
+    sides = (WIDTH // shrink, HEIGHT // shrink)
+    steps = [(np.arange(side * RAYS_A_PIXEL) + 0.5) / RAYS_A_PIXEL * shrink - 0.5 for side in sides]
     pixels = np.stack(np.meshgrid(*steps), axis=-1)
     for view, angle in enumerate(np.linspace(0.25, 1.3, views)):
         centre = random.uniform(4.5, 6) * np.array([np.cos(angle), np.sin(angle), random.uniform(0.3, 0.6)])
@@ -63,19 +63,18 @@ def render_room(folder: Path, seed: int, views: int = 9) -> None:
             )
             for i, wall in enumerate(walls)
         ]
-        image = cv2.resize(np.choose(planes, seen), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+        image = cv2.resize(np.choose(planes, seen), sides, interpolation=cv2.INTER_AREA)
         exposed = random.uniform(0.7, 1.1) * image + random.normal(0, 2, image.shape)
         cv2.imwrite(
             str(folder / f"{view}.jpg"),
             exposed.round().clip(0, 255).astype(np.uint8),
             [cv2.IMWRITE_JPEG_QUALITY, 92],
         )
-        np.savetxt(folder / f"{view}.P", CALIBRATION @ np.column_stack([pose.rotation, pose.translation]))
+        np.savetxt(folder / f"{view}.P", shrunk(shrink) @ np.column_stack([pose.rotation, pose.translation]))
 
 
-def draw_extreme_pair(photo: Path, picture: Path, degrees: float = 80) -> None:
-    """The photo, and the same as a poster that is seen from the side."""
-    front: Any = cv2.imread(str(photo))
+def from_the_side(front: Any, degrees: float = 80) -> tuple[Any, Floats]:
+    """The photo as a poster that is seen from the side, and the homography to that."""
     height, width = front.shape[:2]
     axis = np.array([np.sin(0.3), np.cos(0.3), 0])
     turn = cv2.Rodrigues(np.array([0, 0, 0.5]))[0] @ cv2.Rodrigues(np.radians(degrees) * axis)[0]
@@ -84,24 +83,16 @@ def draw_extreme_pair(photo: Path, picture: Path, degrees: float = 80) -> None:
     truth = lens @ np.column_stack([turn[:, :2], [0, 0, 2.6 * width]]) @ centred
     fine = np.array([[6, 0, 2.5], [0, 6, 2.5], [0, 0, 1]]) @ truth
     side = cv2.warpPerspective(front, fine, (6 * width, 6 * height), borderValue=(225, 225, 225))
-    side = cv2.resize(side, (width, height), interpolation=cv2.INTER_AREA)
-    images = [cudasift.Image(image, channels="bgr") for image in (front, side)]
-    efforts: tuple[Any, ...] = ("fast", "thorough", "extreme")
-    for effort in efforts:
-        found = cudasift.match_images(images[0], images[1], effort)
-        seen = np.insert(found.a_xy, 2, 1, axis=1) @ truth.T
-        errors = np.linalg.norm(seen[:, :2] / seen[:, 2:] - found.b_xy, axis=1)
-        print(
-            f"{effort}: {len(found)} matches, {np.sum(errors < 3)} within 3 px, {np.sum(errors < 1)} within 1"
-        )
-    a, b = cudasift.Features(found.a_xy), cudasift.Features(found.b_xy)
-    rows = np.arange(len(found)).repeat(2).reshape(-1, 2)
-    cudasift.draw_matches(images[0], a, images[1], b, rows, errors < 3, max_lines=60).save(
-        picture, quality=80
-    )
+    return cv2.resize(side, (width, height), interpolation=cv2.INTER_AREA), truth
 
 
-if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    draw_extreme_pair(Path(sys.argv[1]), Path(sys.argv[2]))
+def as_thermal(photo: Any) -> tuple[Any, Floats]:
+    """A colour photo as another sensor might show it, and the homography to that. Its brightness folds back,
+    so that some contrasts reverse. It is turned, soft and noisy, and fills a narrow band of 16 bits."""
+    height, width = photo.shape[:2]
+    blue, green, red = cv2.split(cv2.GaussianBlur(photo.astype(np.float32) / 255, (0, 0), 1.5))
+    warmth = np.cos(5 * green) + 1.5 * (red - blue)
+    truth = np.vstack([cv2.getRotationMatrix2D((width / 2, height / 2), 35, 1.15), [0, 0, 1]])
+    turned = cv2.warpPerspective(warmth, truth, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    noise = np.random.default_rng(0).normal(0, 12, turned.shape)
+    return (29500 + 300 * turned + noise).astype(np.uint16), truth

@@ -7,7 +7,7 @@ void BindCollection(nb::module_& module) {
   module.def("__getattr__", [](const std::string& name) {
     const std::string message =
         "cudasift._core has no " + name +
-        ". It was built without the collection library: install the headers that docs/python.md lists (on "
+        ". It was built without the collection library: install the headers that docs/install.md lists (on "
         "Debian libsqlite3-dev, libxxhash-dev, libutf8proc-dev, libjpeg-dev, libexpat1-dev, zlib1g-dev, "
         "libcli11-dev and "
         "nlohmann-json3-dev), and then cudasift again";

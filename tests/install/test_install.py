@@ -1,15 +1,15 @@
-"""The library as users get it: installed, packed or fetched. Their programs here are the README's lines."""
+"""The library as users get it: installed, packed or fetched. Their programs here are the manual's lines."""
 
 import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
 import pytest
+from manual import examples
 from scenes import save, texture
 
 HERE = Path(__file__).parent
@@ -30,18 +30,19 @@ def call(*command, **settings):
     return done.stdout.decode()
 
 
-def readme(language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-
-
 def write_program(language, file):
-    includes, lines = readme(language).split("\n\n", 1)
-    file.write_text(f"{includes}{PIXELS}{lines}}}\n")
+    """In C++ it has the README's lines, and then the guide's."""
+    (first,) = examples("README.md" if language == "cpp" else "docs/api.md", language).values()
+    includes, lines = first.split("\n\n", 1)
+    more = "".join(examples("docs/guide.md", language).values())
+    file.write_text(f"{includes}{PIXELS}{lines}{more}}}\n")
     return file
 
 
-def check_matches(program, **settings):
-    assert int(call(program, input=VIEWS[0].tobytes() + VIEWS[1].tobytes(), **settings).split()[0]) > 500
+def check_matches(program, lines=1, **settings):
+    printed = call(program, input=VIEWS[0].tobytes() + VIEWS[1].tobytes(), **settings).splitlines()
+    assert len(printed) == lines
+    assert all(int(line.split()[0]) > 500 for line in printed), printed
 
 
 def build_project(folder, *definitions):
@@ -50,7 +51,7 @@ def build_project(folder, *definitions):
     call("cmake", "--build", folder)
     for name, view in zip("ab", VIEWS, strict=True):
         save(folder / f"{name}.jpg", view)  # cv::imread gives it three channels
-    check_matches(folder / "modern", cwd=folder)
+    check_matches(folder / "modern", lines=4, cwd=folder)
     assert call(folder / "classic") == "8\n"
 
 
@@ -134,7 +135,7 @@ def test_cpp_builds_through_fetch_content_and_a_static_library_installs(tmp_path
 def test_the_collection_library_makes_a_database(prefix, tmp_path):
     for name, view in zip(("a.jpg", "b.png"), VIEWS, strict=True):
         save(tmp_path / "photos" / name, view)
-    example = re.search("```cpp\n(.*?)```", (ROOT / "docs/collections.md").read_text(), re.DOTALL)[1]
+    (example,) = examples("docs/tools/colmap.md", "cpp").values()
     include, lines = example.split("\n", 1)
     (tmp_path / "main.cpp").write_text(
         f"{include}\nint main() {{\n{lines}"
@@ -166,9 +167,3 @@ def test_cpack_makes_both_packages(build, tmp_path):
     assert "libcudasift.so.1" in call("dpkg-deb", "--contents", *tmp_path.glob("*.deb"))
     with tarfile.open(*tmp_path.glob("*.tar.gz")) as archive:
         assert any(name.endswith("bin/sift_match") for name in archive.getnames())
-
-
-def test_the_readmes_python_runs(tmp_path):
-    for name, view in zip("ab", VIEWS, strict=True):
-        save(tmp_path / f"{name}.jpg", view)
-    assert int(call(sys.executable, "-c", readme("python"), cwd=tmp_path).split()[0]) > 500

@@ -1,7 +1,6 @@
 """A database's features, and the manual's lines that find a camera with them."""
 
 import contextlib
-import re
 import shutil
 import sqlite3
 import tarfile
@@ -12,13 +11,14 @@ import PIL.Image
 import pytest
 import runs
 from databases import query
+from manual import examples
 from scenes import room, save, texture
 
 import cudasift
 
 pycolmap = pytest.importorskip("pycolmap")
 ROOT = Path(__file__).parents[2]
-EXAMPLE = re.search("```python\n(.*?)```", (ROOT / "docs/localise.md").read_text(), re.DOTALL)[1]
+EXAMPLE = examples("docs/guide.md", "python")["Localise a photo"]
 
 
 def centre_of(view):

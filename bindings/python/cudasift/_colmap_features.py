@@ -1,4 +1,4 @@
-"""The features of a COLMAP database. docs/localise.md finds a camera with them."""
+"""The features of a COLMAP database. docs/guide.md finds a camera with them."""
 
 from collections.abc import Iterator, Mapping
 

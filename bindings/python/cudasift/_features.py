@@ -22,7 +22,8 @@ _FILE_ARRAYS = ("xy", "scale", "angle", "response", "shape", "rank", "descriptor
 class Features(_arrays.Result):
     """The keypoints of one image and their descriptors, best first. They can be indexed, saved and pickled.
 
-    On the host each array is a copy. On a GPU it is a view, which must not be written to.
+    On the host each array is a copy. On a GPU it is a view, which must not be written to. A pickle loads on
+    the CPU.
     """
 
     def __init__(

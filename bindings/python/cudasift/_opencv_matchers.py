@@ -56,7 +56,12 @@ class _TrainSet:
 
 class DescriptorMatcher:
     """What the two matchers share. The library searches rows of 128 values by their L2 distance. Any other
-    norm or width, a mask and radiusMatch go to cv2.BFMatcher, so every result is exact."""
+    norm or width, a mask and radiusMatch go to cv2.BFMatcher, so every result is exact.
+
+    Whole numbers from 0 to 255 give OpenCV's indices and distances to the bit, for k up to 32. Other floats,
+    such as RootSIFT, give them up to float32's rounding, for k up to 26: the library lists candidates among
+    rounded copies, and the CPU measures those. A larger k goes to cv2.BFMatcher too.
+    """
 
     def __init__(self, norm: int, cross_check: bool, device: _devices.DeviceLike) -> None:
         self._norm = norm

@@ -137,6 +137,8 @@ class SIFT:
             meaning, and the keypoints' response and octave are in OpenCV's terms for the number given.
         sigma: under 1 it is 1. Over 1.6 the blur stays 1.6, and the scales too fine for OpenCV are left out.
 
+        An nfeatures, contrastThreshold or edgeThreshold of 0 or less keeps all.
+
         Positions are as with OpenCV's enable_precise_upscale. Where that is given as False, they get OpenCV's
         quarter of a pixel added.
         """
@@ -179,7 +181,8 @@ class SIFT:
     def compute(
         self, image: Array, keypoints: Sequence[Any], descriptors: Array | None = None
     ) -> tuple[Keypoints, Array]:
-        """The same keypoints, and their descriptors. For lists of images and keypoints, a tuple of each."""
+        """The same keypoints, and their descriptors. For lists of images and keypoints, a tuple of each. A
+        keypoint is sampled at the blur that suits its size, whatever its `octave`."""
         if isinstance(image, list | tuple):
             return _unzipped([self.compute(*one) for one in each(image, "keypoints", keypoints)])
         keypoints = tuple(keypoints)

@@ -24,7 +24,8 @@ _CHECKS: dict[type, Callable[[str, Any], object]] = {
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
-    """The options of extraction. The defaults are the preset "fast"."""
+    """The options of extraction. The defaults are the preset "fast". C++'s Options has the same fields, and
+    gives their ranges. Each is also a keyword of `extract` and of Extractor."""
 
     max_features: int = 8192
     method: Literal["lowe", "classic"] = "lowe"

@@ -2,7 +2,7 @@
 match_features. It needs h5py.
 
 Names are the photos' paths within their folder, as in hloc's list of pairs. Each call adds to its file, and
-replaces what is there under the same names.
+replaces what is there under the same names. If the disk is full, the file stays as it was.
 """
 
 import os
@@ -54,7 +54,8 @@ def _unit(descriptors: Array) -> Array:
 def write_features(
     path: str | os.PathLike[str], features: Mapping[str, Features], sizes: Mapping[str, tuple[int, int]]
 ) -> None:
-    """Writes each photo's features, and its (width, height) from `sizes`, as hloc's own SIFT does."""
+    """Writes each photo's features, and its (width, height) from `sizes`, as hloc's own SIFT does: in
+    float32, with descriptors 128 x N and of unit length, and with `scores`, `scales` and `oris`."""
     for name in features:
         if np.shape(sizes.get(name, ())) != (2,):
             raise ValueError(f"sizes must have the (width, height) of {name}")

@@ -1,6 +1,7 @@
 """OpenCV's interface: write `cudasift.opencv.` for `cv2.` or `cv2.detail.` before any name here.
 
-It returns OpenCV's keypoints and matches, so it needs the cv2 that the script has anyway.
+It returns OpenCV's keypoints and matches, so it needs the cv2 that the script has anyway. Each
+constructor also takes `device`. Images are arrays or UMat, and a mask may be empty or H x W x 1.
 """
 
 from ._opencv_matchers import BFMatcher, FlannBasedMatcher

@@ -128,7 +128,9 @@ def _publish(partial: Path, target: Path) -> None:
 def to_colmap(
     image_dir: Folder, features: Folder, matches: Folder, database: Folder, *, single_camera: bool = False
 ) -> None:
-    """Writes a new COLMAP database, with the cameras that sift_colmap takes from the photos' EXIF."""
+    """Writes a new COLMAP database, with the cameras that sift_colmap takes from the photos' EXIF. L2
+    descriptors become RootSIFT. It refuses a photo whose size has changed, and matches that point past the
+    features."""
     target = Path(database)
     if target.exists():
         raise FileExistsError(f"{target} exists")

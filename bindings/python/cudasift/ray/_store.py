@@ -1,4 +1,4 @@
-"""The Parquet folders of features and of matches. docs/ray.md gives the format."""
+"""The Parquet folders of features and of matches. The package's docstring gives the format."""
 
 import os
 from collections.abc import Iterator

@@ -42,7 +42,7 @@ def plaster(random: np.random.Generator, side: int = 1600) -> Any:
 def shrunk(times: int) -> Floats:
     """The calibration of photos whose sides are so many times shorter."""
     shift = (1 - times) / 2
-    return np.array([[1, 0, shift], [0, 1, shift], [0, 0, times]]) @ CALIBRATION / times
+    return np.asarray([[1, 0, shift], [0, 1, shift], [0, 0, times]] @ CALIBRATION / times, float)
 
 
 def render_room(folder: Path, seed: int, views: int = 9, shrink: int = 1) -> None:

@@ -65,22 +65,35 @@ class BlockTeam {
 
   template <int kCount, int kUnrolled = 2, class Add>
   static __device__ __forceinline__ math::Totals<kCount> Sum(int count, const Add& add) {
-    static_assert(kCount <= kMaxSums);
-    auto& [totals, warp_sums] = Shared<Sums>();
     math::Totals<kCount> sums{};
 #pragma unroll kUnrolled
     for (int i = Rank(); i < count; i += kThreads) add(i, sums.at);
-    FoldWarp<kWarp / 2>(sums.at, 0, kCount, warp_sums[Rank() / kWarp]);
-    __syncthreads();
-    if (Rank() < kCount) {
-      float total = 0;
-      for (const auto& warp : warp_sums) total += warp[Rank()];
-      totals[Rank()] = total;
+    return Total(sums);
+  }
+
+  // Each warp queues what it keeps, and adds once it has enough for all its lanes.
+  template <int kCount, class Keep, class Add>
+  static __device__ __forceinline__ math::Totals<kCount> SumKept(int count, const Keep& keep,
+                                                                 const Add& add) {
+    int* const queue = Shared<Queues>().of_warp[Rank() / kWarp];
+    math::Totals<kCount> sums{};
+    int waiting = 0;
+#pragma unroll 1
+    for (int first = Rank() - Lane(); first < count || waiting > 0; first += kThreads) {
+      const int i = first + Lane();
+      const bool kept = i < count && keep(i, sums.at);
+      const PrefixSum turn = WarpPrefixCount(kept);
+      const int place = waiting + turn.before;
+      if (kept && place < kWarp) queue[place] = i;
+      waiting += turn.total;
+      if (waiting < kWarp && first + kThreads < count) continue;
+      __syncwarp();
+      if (Lane() < waiting) add(queue[Lane()], sums.at);
+      __syncwarp();
+      if (kept && place >= kWarp) queue[place - kWarp] = i;
+      waiting = math::Max(waiting - kWarp, 0);
     }
-    __syncthreads();
-#pragma unroll
-    for (int k = 0; k < kCount; ++k) sums.at[k] = totals[k];
-    return sums;
+    return Total(sums);
   }
 
   template <class Make>
@@ -95,14 +108,17 @@ class BlockTeam {
   }
 
   // A thread solves a hypothesis, but the whole warp scores each model. Most samples give no model and a few
-  // give several, so a thread that scored its own would mostly wait for its neighbours.
-  template <class Model, int kMaxModels, class Propose, class Term>
+  // give several, so a thread that scored its own would mostly wait for its neighbours. Where solving takes
+  // far longer than scoring, few hypotheses go to one warp on each scheduler, which then issues half as much.
+  template <class Model, int kMaxModels, bool kSolvesSlowly, class Propose, class Term>
   static __device__ __forceinline__ math::Fit<Model> BestModel(int count, const Propose& propose, int terms,
                                                                const Term& term) {
+    constexpr int kSchedulers = 4;
+    const int warps = kSolvesSlowly && count <= kSchedulers * kWarp ? kSchedulers : kWarps;
     math::Fit<Model> best{};
 #pragma unroll 1
-    for (int first = Rank() / kWarp; first < count; first += kThreads) {
-      const int i = first + Lane() * kWarps;
+    for (int first = Rank() / kWarp; first < count && Rank() < warps * kWarp; first += kThreads) {
+      const int i = first + Lane() * warps;
       Model models[kMaxModels] = {};
       const int proposed = i < count ? propose(i, models) : 0;
 #pragma unroll 1
@@ -176,6 +192,10 @@ class BlockTeam {
     float of_warp[kWarps][kMaxSums];
   };
 
+  struct Queues {
+    int of_warp[kWarps][kWarp];
+  };
+
   template <class Fit>
   struct Contest {
     alignas(16) Fit winner;
@@ -187,6 +207,24 @@ class BlockTeam {
   static __device__ __forceinline__ T& Shared() {
     __shared__ T memory;
     return memory;
+  }
+
+  // Of all threads' sums.
+  template <int kCount>
+  static __device__ __forceinline__ math::Totals<kCount> Total(math::Totals<kCount> sums) {
+    static_assert(kCount <= kMaxSums);
+    auto& [totals, warp_sums] = Shared<Sums>();
+    FoldWarp<kWarp / 2>(sums.at, 0, kCount, warp_sums[Rank() / kWarp]);
+    __syncthreads();
+    if (Rank() < kCount) {
+      float total = 0;
+      for (const auto& warp : warp_sums) total += warp[Rank()];
+      totals[Rank()] = total;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) sums.at[k] = totals[k];
+    return sums;
   }
 
   static __device__ __forceinline__ PrefixSum Scan(PrefixSum in_warp) {

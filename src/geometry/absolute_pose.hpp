@@ -72,15 +72,16 @@ class AbsolutePose : public RayEstimator {
     const float inverse = FastDivide(1, Dot(p, normal));
     const float w = weight > 0 ? inverse : 0;
     const float gain = InverseSqrt(Second().variance);
-    const auto add = [&](const Vec3& axis, float seen, float wanted) CUDASIFT_INLINED {
+    const auto add = [&](const Vec3& axis) CUDASIFT_INLINED {
+      const float seen = w * Dot(p, axis);
       const Vec3 by_step = gain * w * (axis - seen * normal);
       const Vec3 by_turn = Cross(p, by_step);
       const float jacobian[6] = {by_turn.x, by_turn.y, by_turn.z, by_step.x, by_step.y, by_step.z};
-      AddResidual(jacobian, gain * (seen - wanted), weight, sums);
+      AddResidual(jacobian, gain * (seen - Dot(pair.b, axis)), weight, sums);
     };
-    add({1, 0, 0}, w * p.x, pair.b.x);
-    add({0, 1, 0}, w * p.y, pair.b.y);
-    add({0, 0, 1}, w * p.z, pair.b.z);
+    const Tangents& axes = TangentsOf(normal);
+    add(axes.u);
+    add(axes.v);
   }
 
   static CUDASIFT_HD Model Improved(const Model& model, const float* sums) {

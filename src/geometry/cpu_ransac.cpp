@@ -24,7 +24,15 @@ class Lanes {
     return Vectorised<SumInLanes<kSize, Add>>(count, add);
   }
 
-  template <class Model, int kMaxModels, class Propose, class Term>
+  template <int kSize, class Keep, class Add>
+  static math::Totals<kSize> SumKept(int count, const Keep& keep, const Add& add) {
+    return Sum<kSize>(count, [=](int i, Column& sums) CUDASIFT_INLINED {
+      add(i, sums);
+      keep(i, sums);
+    });
+  }
+
+  template <class Model, int kMaxModels, bool kSolvesSlowly, class Propose, class Term>
   static math::Fit<Model> BestModel(int count, const Propose& propose, int terms, const Term& term) {
     math::Fit<Model> best{};
     Model models[kMaxModels] = {};

@@ -12,6 +12,7 @@ class Essential : public RayEstimator {
   static constexpr int kErrorDimensions = 1;
   static constexpr int kMinimalPairs = 5;
   static constexpr int kMaxSolutions = 4;  // of up to 10, hardly ever more pass the cheirality test
+  static constexpr bool kSolvesSlowly = true;
   static constexpr int kParameters = 5;
   static constexpr int kLocalSteps = 6;
   using Simpler = Rotation;

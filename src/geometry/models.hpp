@@ -3,7 +3,8 @@
 // An estimator is made from the problem and a threshold, and has:
 //
 //   Pair, Model                    a correspondence and a model
-//   Solve(pairs, solutions)        the minimal solver, from kMinimalPairs to at most kMaxSolutions
+//   Solve(pairs, solutions)        the minimal solver, from kMinimalPairs to at most kMaxSolutions.
+//                                  kSolvesSlowly if it takes far longer than scoring its models
 //   SquaredError(model, pair)      (error / threshold)^2, so under 1 for an inlier
 //   Tolerance(model, pair)         how far, in pixels, the second point of an inlier may lie from a point, or
 //                                  from a line if kErrorDimensions is 1

@@ -77,6 +77,7 @@ class PixelEstimator {
   using Pair = PixelPair;
   using Model = NormalisedMatrix;
   using Simpler = void;
+  static constexpr bool kSolvesSlowly = false;
   // A wider line refuses more models that their points hardly determine, and more thin overlaps.
   static constexpr float kLineWidth = 1.5F;
 

@@ -76,6 +76,7 @@ class RayEstimator {
  public:
   using Pair = RayPair;
   using Model = Motion;
+  static constexpr bool kSolvesSlowly = false;
   static constexpr float kLineWidth = PixelEstimator::kLineWidth;
 
   CUDASIFT_HD RayEstimator(const RansacProblem& problem, float threshold)

@@ -89,10 +89,19 @@ CUDASIFT_TEAMWORK auto RefineRobustly(Team& team, const Estimator& estimator, co
   CUDASIFT_UNROLL(1)
   for (int step = 0; step < kMaxSteps; ++step) {
     const float falloff = FastDivide(1, kDegreesOfFreedom * variance);
-    const auto totals = team.template Sum<kTotals, 1>(list.count, [=](int i, auto& sums) CUDASIFT_INLINED {
+    const auto within_reach = [=](int i, auto& sums) CUDASIFT_INLINED {
+      const float error = FastMin(kSquaredReach, estimator.SquaredError(model, list.At(i)));
+      const float usable = list.Weight(i);
+      const float inlier = error < 1 ? usable : 0;
+      sums[kScore] += inlier * ScoreOf(error);
+      sums[kInliers] += inlier;
+      sums[kUsable] += usable;
+      bytes[i] = inlier > 0 ? 1 : 0;
+      return error < kSquaredReach;
+    };
+    const auto add_pair = [=](int i, auto& sums) CUDASIFT_INLINED {
       const Pair pair = list.At(i);
       const float error = FastMin(kSquaredReach, estimator.SquaredError(model, pair));
-      const float inlier = error < 1 ? list.Weight(i) : 0;
       const float closeness = list.Weight(i) * Closeness(error * (1 / kSquaredReach));
       float terms[kSums] = {};
       estimator.AddPair(model, pair, closeness, terms);
@@ -101,13 +110,10 @@ CUDASIFT_TEAMWORK auto RefineRobustly(Team& team, const Estimator& estimator, co
       const float weight = FastDivide(left, left + falloff * error);
       CUDASIFT_UNROLL(32)
       for (int k = 0; k < kSums; ++k) sums[k] += weight * terms[k];
-      sums[kScore] += inlier * ScoreOf(error);
-      sums[kInliers] += inlier;
-      sums[kUsable] += list.Weight(i);
       sums[kWeights] += closeness * weight;
       sums[kWeightedErrors] += closeness * weight * FastDivide(error, left);
-      bytes[i] = inlier > 0 ? 1 : 0;
-    });
+    };
+    const auto totals = team.template SumKept<kTotals>(list.count, within_reach, add_pair);
     const float* total = totals.at;
     mask.inliers = -1;
     if (!(total[kScore] > min_score && estimator.IsPossible(model))) break;

@@ -1,8 +1,6 @@
 // Hypotheses, their scores, and local optimisation (Chum, Matas and Kittler, Locally optimized RANSAC, 2003).
 #pragma once
 
-#include <type_traits>
-
 #include "geometry/sample.hpp"
 #include "math/least_squares.hpp"
 
@@ -90,7 +88,8 @@ CUDASIFT_TEAMWORK auto BestHypothesis(Team& team, const Estimator& estimator, co
   const auto term = [=](const Model& model, int i) CUDASIFT_INLINED {
     return window.Weight(i) * ScoreOf(narrowing * estimator.SquaredError(model, window.At(i)));
   };
-  return team.template BestModel<Model, Estimator::kMaxSolutions>(hypotheses, propose, window.count, term);
+  return team.template BestModel<Model, Estimator::kMaxSolutions, Estimator::kSolvesSlowly>(
+      hypotheses, propose, window.count, term);
 }
 
 // A byte for each pair, which Refine's last pass can fill in at no cost.
@@ -101,10 +100,10 @@ struct InlierMask {
 
 // Reweighted Gauss-Newton steps; returns the best model on the way, scored on the list. The first step takes
 // in pairs up to `reach` thresholds away, and each later one fewer.
-template <class Team, class Estimator, class Pair, class Mask = std::nullptr_t>
+template <class Team, class Estimator, class Pair>
 CUDASIFT_TEAMWORK auto Refine(Team& team, const Estimator& estimator, const PairList<Pair>& list,
-                              typename Estimator::Model model, int steps, float reach, Mask mask = nullptr) {
-  constexpr bool kMarks = std::is_same_v<Mask, InlierMask*>;
+                              typename Estimator::Model model, int steps, float reach,
+                              InlierMask* mask = nullptr) {
   constexpr int kSums = NormalSums(Estimator::kParameters);
   constexpr float kReachDecay = 0.6F;  // a slower one loses fewer inliers on the way, and needs more steps
   Fit<typename Estimator::Model> best{};
@@ -121,17 +120,17 @@ CUDASIFT_TEAMWORK auto Refine(Team& team, const Estimator& estimator, const Pair
     model = estimator.Improved(model, totals.at);
     reach = Max(reach * kReachDecay, 1.0F);
   }
-  std::uint8_t* bytes = nullptr;
-  if constexpr (kMarks) bytes = mask->bytes;
+  const bool marks = mask != nullptr;
+  std::uint8_t* const bytes = marks ? mask->bytes : nullptr;
   const auto totals = team.template Sum<3>(list.count, [=](int i, auto& sums) CUDASIFT_INLINED {
     const float weight = list.Weight(i);
     const float error = estimator.SquaredError(model, list.At(i));
     sums[0] += weight * ScoreOf(error);
     sums[1] += error < 1 ? weight : 0;
     sums[2] += weight;
-    if (kMarks) bytes[i] = error < 1 && weight > 0 ? 1 : 0;
+    if (marks) bytes[i] = error < 1 && weight > 0 ? 1 : 0;
   });
-  if constexpr (kMarks) mask->inliers = totals.at[0] >= best.score ? totals.at[1] : -1;
+  if (marks) mask->inliers = totals.at[0] >= best.score ? totals.at[1] : -1;
   if (totals.at[0] >= best.score) best = {model, totals.at[0], 0, 0};
   best.inlier_ratio = FastDivide(Max(totals.at[1], best.score), totals.at[2] + 1e-6F);
   if (!estimator.IsPossible(best.model)) best = {};

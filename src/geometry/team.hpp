@@ -4,8 +4,10 @@
 //   ForEach(count, work)             calls work(i) for each i under count, and waits for them all
 //   Sum<kSize>(count, add)           a reduction: the Totals after add(i, sums) for each i, in a fixed order
 //                                    A second template argument unrolls a kernel's loop so many times
+//   SumKept<kSize>(count, keep, add) the same for a quick keep(i, sums) and a slow add(i, sums), which adds
+//                                    nothing where keep returns false, and may be left out there
 //   Best(count, make)                an argmax: the Fit of highest score among make(i)
-//   BestModel<Model, kMaxModels>(count, propose, terms, term)
+//   BestModel<Model, kMaxModels, kSolvesSlowly>(count, propose, terms, term)
 //                                    the same among the models of propose(i, models), which returns their
 //                                    number. A model's score is the sum of term(model, k) for k under terms
 //   Compact(count, limit, keep, put) stream compaction: put(place, i) for the first `limit` i with keep(i).

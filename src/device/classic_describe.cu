@@ -12,9 +12,9 @@ struct SiftPointWriter {
   }
 
   static __device__ __forceinline__ void WriteKeypoint(const CurrentPoint& current, const Options& options,
-                                                       int octaves, const math::FeatureArrays& out, int row) {
+                                                       int octaves, const math::FeatureArrays& out) {
     const float subsampling = math::PowerOfTwo(math::SourceOctave(options, octaves, current.point.scale, 1));
-    WriteHeader(current.point, current.candidate.edgeness, subsampling, At(out, row));
+    WriteHeader(current.point, current.candidate.edgeness, subsampling, At(out, current.row));
   }
 
   static __device__ __forceinline__ void WriteDescriptor(const Quarter& values,

@@ -78,10 +78,10 @@ struct PointJob {
 
 // In these two a block is a warp, and owns a point.
 __global__ void __launch_bounds__(kWarp) OrientEach(const __grid_constant__ PointJob job) {
-  __shared__ OrientationHistogram histogram;
+  __shared__ OrientationScratch scratch;
   const SiftPoint& own = job.points[blockIdx.x];
   Keypoint point{own.xpos, own.ypos, own.scale};
-  const Angles angles = Orient<Method::kClassic>(job.options, {&job.base, 1}, histogram, point);
+  const Angles angles = Orient<Method::kClassic>(job.options, {&job.base, 1}, 1, scratch, point);
   if (Lane() == 0) job.orientations[blockIdx.x].x = ToOrientation(angles.own);
   if (Lane() == 1) job.orientations[blockIdx.x].y = angles.count > 1 ? ToOrientation(angles.own) : -1;
 }
@@ -89,7 +89,8 @@ __global__ void __launch_bounds__(kWarp) OrientEach(const __grid_constant__ Poin
 __global__ void __launch_bounds__(kWarp) DescribeEach(const __grid_constant__ PointJob job) {
   SiftPoint& own = job.points[blockIdx.x];
   const Keypoint point{own.xpos, own.ypos, own.scale, FromOrientation(own.orientation)};
-  WriteData(DescribePoint<Method::kClassic>(job.options, {&job.base, 1}, point), own);
+  MakeDescriptors<Method::kClassic>(job.options, {&job.base, 1}, Lane() < kGroup, point,
+                                    [&](int /*lane*/, const Quarter& values) { WriteData(values, own); });
 }
 
 }  // namespace

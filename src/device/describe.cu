@@ -7,8 +7,8 @@ namespace {
 struct ArrayWriter {
   static __device__ __forceinline__ void WriteKeypoint(const CurrentPoint& current,
                                                        const Options& /*options*/, int /*octaves*/,
-                                                       const math::FeatureArrays& out, int row) {
-    out.keypoints[row] = current.point;
+                                                       const math::FeatureArrays& out) {
+    out.keypoints[current.row] = current.point;
   }
 
   static __device__ __forceinline__ void WriteDescriptor(const Quarter& values,

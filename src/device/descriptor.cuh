@@ -1,4 +1,4 @@
-// A point's descriptor, by one warp.
+// The descriptors of a warp's points.
 //
 // Trilinear interpolation is separable: a cell's weight is a product of one for the row and one for the
 // column. So with G_b the 16 x 16 gradient magnitudes that go to orientation bin b, and W the 4 x 16 spatial
@@ -30,51 +30,56 @@
 namespace cudasift::device {
 
 // W as fragments. Lane (g, t) has the weights for cell g / 2: of its own rows t, t + 4, t + 8 and t + 12 in
-// round 1, and of the columns 4 t to 4 t + 3 in round 2. Each pair of words is the lower or the upper half of
-// an operand, and the other half is 0:
-//
-//             [0]       [1]
-//   g even    weights   0
-//   g odd     0         weights
-struct CellWeights {
+// round 1, and of the columns 4 t to 4 t + 3 in round 2. The zeros come from the table too: if the compiler
+// knew them, it would put each operand together again for each use.
+struct alignas(16) CellWeights {
   template <Method kMethod>
-  static __device__ __forceinline__ CellWeights Make() {
-    static constexpr Table kTable(kMethod);
-    const uint4 words = *reinterpret_cast<const uint4*>(kTable.at[Lane()]);
-    return {{words.x, words.y}, {words.z, words.w}};
-  }
+  static __device__ __forceinline__ CellWeights Load();
 
-  [[nodiscard]] static __device__ __forceinline__ std::uint32_t In(int half, std::uint32_t word) {
-    return Lane() / 4 % 2 == half ? word : 0;
-  }
+  std::uint32_t rows[4][4];     // the left operand, by bin / 2
+  std::uint32_t columns[2][2];  // the right operand, by bin % 2
+};
 
-  std::uint32_t rows[2];
-  std::uint32_t columns[2];
-
- private:
-  struct Table {
-    __device__ constexpr explicit Table(Method method) {
-      const float first = method == Method::kClassic ? Owned<math::kClassicGradients>::Top(0)
-                                                     : Owned<math::kDescriptorSamples>::Top(0);
-      for (int lane = 0; lane < kWarp; ++lane) {
-        for (int i = 0; i < 8; ++i) {
-          const int sample = i < 4 ? lane % 4 + 4 * i : lane % 4 * 4 + i % 4;
-          at[lane][i] = HalfBits(math::CellWeight(method, first + static_cast<float>(sample), lane / 8));
-        }
+struct CellWeightTable {
+  __device__ constexpr explicit CellWeightTable(Method method) {
+    for (int lane = 0; lane < kWarp; ++lane) {
+      const int odd = lane / 4 % 2;
+      for (int i = 0; i < 2; ++i) {
+        for (int lower = 0; lower < 2; ++lower)
+          at[2 * odd + lower][lane][2 * i + lower] = Pair(method, lane / 8, lane % 4 + 8 * i, 4);
+        at[4][lane][2 * odd + i] = Pair(method, lane / 8, lane % 4 * 4 + 2 * i, 1);
       }
     }
+  }
 
-    // Of 0, or a value from 2^-14 to 1.
-    static __device__ constexpr std::uint16_t HalfBits(float value) {
-      if (value < 0x1p-14F) return 0;
-      int exponent = 15;
-      for (; value < 1; value *= 2) --exponent;
-      return static_cast<std::uint16_t>((exponent << 10) + static_cast<int>((value - 1) * 2048 + 1) / 2);
-    }
+  // The cell's weights for a sample, and for the one `step` further.
+  static __device__ constexpr std::uint32_t Pair(Method method, int cell, int sample, int step) {
+    const int side = method == Method::kClassic ? math::kClassicGradients : math::kDescriptorSamples;
+    const float u = static_cast<float>(2 * sample + 1 - side) / 2;
+    return HalfBits(math::CellWeight(method, u, cell)) |
+           HalfBits(math::CellWeight(method, u + static_cast<float>(step), cell)) << 16U;
+  }
 
-    alignas(16) std::uint16_t at[kWarp][8] = {};
-  };
+  // Of 0, or a value from 2^-14 to 1.
+  static __device__ constexpr std::uint32_t HalfBits(float value) {
+    if (value < 0x1p-14F) return 0;
+    int exponent = 15;
+    for (; value < 1; value *= 2) --exponent;
+    return (exponent << 10) + static_cast<int>((value - 1) * 2048 + 1) / 2;
+  }
+
+  alignas(16) std::uint32_t at[5][kWarp][4] = {};  // each lane's CellWeights, 16 bytes at a time
 };
+
+template <Method kMethod>
+__device__ __forceinline__ CellWeights CellWeights::Load() {
+  static constexpr CellWeightTable kTable(kMethod);
+  CellWeights weights;
+#pragma unroll
+  for (int i = 0; i < 5; ++i)
+    reinterpret_cast<uint4*>(&weights)[i] = *reinterpret_cast<const uint4*>(kTable.at[i][Lane()]);
+  return weights;
+}
 
 // Four elements of a descriptor, from First() on.
 struct Quarter {
@@ -82,11 +87,12 @@ struct Quarter {
   float at[4];
 };
 
-// How much of a gradient goes to the bin. Its magnitude is at most 1, so saturation cuts only at 0.
+// How much of a gradient goes to the bin, which counts the other way round than the octant.
+// Its magnitude is at most 1, so saturation cuts only at 0.
 __device__ __forceinline__ __half2 BinShare(__half2 magnitude, __half2 octant, int bin) {
   const auto both = [](int value) { return __float2half2_rn(static_cast<float>(value)); };
   if (bin == 4) return __hmul2_sat(__hadd2(__habs2(octant), both(-3)), magnitude);
-  const __half2 offset = bin == 0 ? octant : __hsub2(octant, both(bin < 4 ? bin : bin - 8));
+  const __half2 offset = bin == 0 ? octant : __hadd2(octant, both(bin < 4 ? bin : bin - 8));
   return __hfma2_sat(__hneg2(__habs2(offset)), magnitude, magnitude);
 }
 
@@ -98,7 +104,7 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
   ForEachOwned([&](int column, int row) {
     const math::Polar gradient = math::ToPolar(gradients.u[column][row], gradients.v[column][row]);
     magnitudes[column][row] = gradient.magnitude;
-    octants[column][row] = -gradient.octant;
+    octants[column][row] = gradient.octant;
     largest = fmaxf(largest, magnitudes[column][row]);
   });
   const float unit = WarpLargest(largest);
@@ -118,16 +124,12 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
   float rows[2][2][4] = {};  // W G: by the bin's lowest bit, and the lane's column
 #pragma unroll
   for (int bin = 0; bin < 8; ++bin) {
-    const std::uint32_t w[2] = {CellWeights::In(bin / 4, weights.rows[0]),
-                                CellWeights::In(bin / 4, weights.rows[1])};
-    const bool lower = bin / 2 % 2 == 1;
-    const std::uint32_t left[4] = {lower ? 0 : w[0], lower ? w[0] : 0, lower ? 0 : w[1], lower ? w[1] : 0};
 #pragma unroll
     for (int column = 0; column < 2; ++column) {
       const auto shares = [&](int pair) {
         return Word(BinShare(magnitude_pairs[column][pair], octant_pairs[column][pair], bin));
       };
-      MultiplyHalves(rows[bin % 2][column], left, shares(0), shares(1));
+      MultiplyHalves(rows[bin % 2][column], weights.rows[bin / 2], shares(0), shares(1));
     }
   }
 
@@ -136,8 +138,7 @@ __device__ __forceinline__ void AddGradients(const Gradients& gradients, const C
   for (int odd = 0; odd < 2; ++odd) {
     const auto pair = [&](int i) { return Word(rows[odd][0][i], rows[odd][1][i]); };
     const std::uint32_t left[4] = {pair(0), pair(2), pair(1), pair(3)};
-    MultiplyHalves(cells, left, CellWeights::In(odd, weights.columns[0]),
-                   CellWeights::In(odd, weights.columns[1]));
+    MultiplyHalves(cells, left, weights.columns[odd][0], weights.columns[odd][1]);
   }
 #pragma unroll
   for (int i = 0; i < 4; ++i) histogram.at[i] = fmaf(cells[i], unit, histogram.at[i]);
@@ -163,30 +164,37 @@ __device__ __forceinline__ void Normalise(Norm norm, Quarter& values) {
   for (float& value : values.at) value *= to_unit_length;
 }
 
-// Options::pool_sizes is the domain-size pooling of DSP-SIFT (Dong and Soatto, 2015).
-template <Method kMethod>
-__device__ __forceinline__ Quarter DescribePoint(const Options& options, const Bases& bases,
-                                                 const Keypoint& point) {
+// Calls write(lane, descriptor) for each point, with a lane of its group. Options::pool_sizes is the
+// domain-size pooling of DSP-SIFT (Dong and Soatto, 2015): lane i of a group has the grid of size i.
+template <Method kMethod, class Write>
+__device__ __forceinline__ void MakeDescriptors(const Options& options, const Bases& bases, bool has_point,
+                                                const Keypoint& point, const Write& write) {
   float sine = 0;
   float cosine = 0;
   const float turns = point.angle * (1 / math::kTau);
   __sincosf((turns - rintf(turns)) * math::kTau, &sine, &cosine);  // within 2^-21, from -pi to pi
-  const CellWeights weights = CellWeights::Make<kMethod>();
+  const math::Grid own = math::DescriptorGrid(options, bases.octaves, point, LaneInGroup(), cosine, sine);
+  const float step = options.cell_width * point.scale / math::SamplesPerCell(kMethod);
+  const float pixel = __fdividef(math::OctaveUnit(options, own.octave), step);  // for kClassic
+
+  const CellWeights weights = CellWeights::Load<kMethod>();
+  constexpr int kSide = kMethod == Method::kClassic ? math::kClassicGradients : math::kDescriptorSamples;
+  const auto owned = Owned<kSide>::Load();
+  const int sizes = math::PooledSizes(options);
+  const unsigned lanes = FirstLanes(has_point, sizes);
   Quarter histogram{};
-#pragma unroll 1
-  for (int size = 0; size < math::PooledSizes(options); ++size) {
-    const math::Grid grid = math::DescriptorGrid(options, bases.octaves, point, size, cosine, sine);
-    const cudaTextureObject_t base = bases.Of(grid);
+  ForEachLane(lanes, [&](int lane) {
+    const Patch patch(bases, own, lane);
     if constexpr (kMethod == Method::kClassic) {
-      const float step = options.cell_width * point.scale / math::SamplesPerCell(kMethod);
-      const float pixel = __fdividef(math::OctaveUnit(options, grid.octave), step);
-      AddGradients(SampleClassicGradients(base, grid, pixel), weights, histogram);
+      AddGradients(SampleClassicGradients(patch, owned, From(lane, pixel)), weights, histogram);
     } else {
-      AddGradients(SampleGradients<math::kDescriptorSamples>(base, grid), weights, histogram);
+      AddGradients(SampleGradients(patch, owned), weights, histogram);
     }
-  }
-  Normalise(options.norm, histogram);
-  return histogram;
+    if ((lane & (kGroup - 1)) < sizes - 1) return;
+    Normalise(options.norm, histogram);
+    write(lane, histogram);
+    histogram = {};
+  });
 }
 
 }  // namespace cudasift::device

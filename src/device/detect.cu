@@ -13,10 +13,6 @@ __device__ __forceinline__ int CountIntoBucket(const Workspace& work, int image,
   return atomicAdd(&work.CountersOf(image).histogram[bucket], 1);
 }
 
-__device__ __forceinline__ unsigned Place(int bucket, int before) {
-  return static_cast<unsigned>(before) << kBucketBits | bucket;
-}
-
 // Appends a candidate to its image's list.
 struct Keep {
   __device__ __forceinline__ void operator()(int image, const math::Candidate& found) const {

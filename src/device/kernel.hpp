@@ -41,7 +41,7 @@ class Kernel {
   [[nodiscard]] bool HasTiles() const { return shared_bytes_ > kLittleSharedMemory; }
 
  private:
-  static constexpr std::size_t kLittleSharedMemory = 16384;
+  static constexpr std::size_t kLittleSharedMemory = 32768;
 
   void AllowSharedMemory() const;
   cudaKernelNodeParams Node(void** arguments) const;

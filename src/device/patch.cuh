@@ -15,6 +15,19 @@
 
 namespace cudasift::device {
 
+// Each lane's T(lane), made at compile time. What a lane loads stays in its registers, whereas the compiler
+// would work out a formula of the lane's number again for each point. Define a table with braces: without
+// them nvcc leaves it 0.
+template <class T>
+struct LaneTable {
+  __device__ constexpr LaneTable() {
+    for (int lane = 0; lane < kWarp; ++lane) at[lane] = T(lane);
+  }
+  [[nodiscard]] __device__ __forceinline__ T Load() const { return at[Lane()]; }
+
+  T at[kWarp] = {};
+};
+
 struct Gradients {
   float u[2][4];
   float v[2][4];
@@ -32,55 +45,78 @@ __device__ __forceinline__ void ForEachOwned(const Visit& visit) {
 
 // Where those places lie, from the centre of a grid of kSide samples.
 template <int kSide>
-struct Owned {
-  static CUDASIFT_HD constexpr float Left(int lane) { return static_cast<float>(lane / 4 * 2) - kCentre; }
-  static CUDASIFT_HD constexpr float Top(int lane) { return static_cast<float>(lane % 4) - kCentre; }
-  [[nodiscard]] __device__ float U(int column) const { return left + static_cast<float>(column); }
-  [[nodiscard]] __device__ float V(int row) const { return top + static_cast<float>(4 * row); }
-
+struct alignas(16) Owned {
   static constexpr float kCentre = (kSide - 1) / 2.0F;
-  float left = Unhoisted(Left(Lane()));
-  float top = Unhoisted(Top(Lane()));
-};
+  static CUDASIFT_HD constexpr float U(int lane, int column) { return lane / 4 * 2 + column - kCentre; }
+  static CUDASIFT_HD constexpr float V(int lane, int row) { return lane % 4 + 4 * row - kCentre; }
 
-// weight(u, v) at each lane's places, as a table made at compile time.
-template <int kSide>
-struct Window {
-  template <class Weight>
-  __device__ constexpr explicit Window(const Weight& weight) {
-    for (int lane = 0; lane < kWarp; ++lane) {
-      for (int i = 0; i < 8; ++i) {
-        at[i / 4][lane][i % 4] = weight(Owned<kSide>::Left(lane) + static_cast<float>(i / 4),
-                                        Owned<kSide>::Top(lane) + static_cast<float>(i % 4 * 4));
-      }
-    }
+  static __device__ __forceinline__ Owned Load() {
+    static constexpr LaneTable<Owned> kTable{};
+    return kTable.Load();
   }
 
-  __device__ __forceinline__ void Load(float (&weights)[2][4]) const {
-#pragma unroll
-    for (int column = 0; column < 2; ++column) LoadQuads<4>(at[column][Lane()], weights[column]);
-  }
+  Owned() = default;
+  __device__ constexpr explicit Owned(int lane)
+      : u{U(lane, 0), U(lane, 1)},
+        rim_u(lane < 16 ? 8 : lane - 24),
+        rim_v(lane < 16 ? lane - 8 : 8),
+        v{V(lane, 0), V(lane, 1), V(lane, 2), V(lane, 3)} {}
 
-  alignas(16) float at[2][kWarp][4] = {};
+  float u[2] = {};
+  float rim_u = 0;  // a grid of 17 has its last column in the lower lanes, and its last row in the upper
+  float rim_v = 0;
+  float v[4] = {};
 };
 
-__device__ __forceinline__ float Sample(cudaTextureObject_t base, const math::Grid& grid, float u, float v) {
-  return tex2D<float>(base, fmaf(v, grid.vx, fmaf(u, grid.ux, grid.x + 0.5F)),
-                      fmaf(v, grid.vy, fmaf(u, grid.uy, grid.y + 0.5F)));
+// An image's bases, as a warp sees them.
+struct Bases {
+  const cudaTextureObject_t* textures;
+  int octaves;
+};
+
+// A warp has up to four points at a time, each in a group of lanes. What takes a few formulas for each point,
+// the groups work out side by side. Then the whole warp takes the points' patches in turn.
+inline constexpr int kPointsAWarp = 4;
+inline constexpr int kGroup = kWarp / kPointsAWarp;
+
+__device__ __forceinline__ int LaneInGroup() { return static_cast<int>(threadIdx.x % kGroup); }
+__device__ __forceinline__ bool IsInGroupOf(int lane) { return (Lane() ^ lane) < kGroup; }
+
+// A bit for the first `count` lanes of each group that has a point.
+__device__ __forceinline__ unsigned FirstLanes(bool has_point, int count = 1) {
+  return __ballot_sync(kAllLanes, has_point && LaneInGroup() < count);
 }
+
+template <class Visit>
+__device__ __forceinline__ void ForEachLane(unsigned lanes, const Visit& visit) {
+#pragma unroll 1
+  for (; lanes != 0; lanes &= lanes - 1) visit(__ffs(static_cast<int>(lanes)) - 1);
+}
+
+// The grid that one lane has, for the whole warp to sample.
+class Patch {
+ public:
+  __device__ __forceinline__ Patch(const Bases& bases, const math::Grid& own, int lane)
+      : grid_{From(lane, own.octave), From(lane, own.x + 0.5F), From(lane, own.y + 0.5F), From(lane, own.ux),
+              From(lane, own.uy),     From(lane, own.vx),       From(lane, own.vy)},
+        base_(bases.textures[Uniform(grid_.octave)]) {}
+
+  __device__ __forceinline__ float operator()(float u, float v) const {
+    return tex2D<float>(base_, fmaf(v, grid_.vx, fmaf(u, grid_.ux, grid_.x)),
+                        fmaf(v, grid_.vy, fmaf(u, grid_.uy, grid_.y)));
+  }
+
+ private:
+  math::Grid grid_;  // in the texture's coordinates
+  cudaTextureObject_t base_;
+};
 
 // From a grid of 16 or 17 samples a side. Those on the grid's rim are finite, but have no meaning.
 template <int kSide>
-__device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, const math::Grid& grid) {
-  const Owned<kSide> owned;
+__device__ __forceinline__ Gradients SampleGradients(const Patch& patch, const Owned<kSide>& owned) {
   float own[2][4];
-  ForEachOwned(
-      [&](int column, int row) { own[column][row] = Sample(base, grid, owned.U(column), owned.V(row)); });
-  float rim = 0;  // the last column in the lower lanes, and the last row in the upper
-  if constexpr (kSide == 17) {
-    const auto along = static_cast<float>(Lane() % 16 - 8);
-    rim = Sample(base, grid, Lane() < 16 ? 8 : along, Lane() < 16 ? along : 8);
-  }
+  ForEachOwned([&](int column, int row) { own[column][row] = patch(owned.u[column], owned.v[row]); });
+  const float rim = kSide == 17 ? patch(owned.rim_u, owned.rim_v) : 0;
 
   const int g = Lane() / 4;
   const int t = Lane() % 4;
@@ -112,43 +148,18 @@ __device__ __forceinline__ Gradients SampleGradients(cudaTextureObject_t base, c
   return gradients;
 }
 
-// The same for a grid whose rows are about level, with each lane's places mirrored in the diagonal. Then the
-// four lanes that the texture unit serves together read the same rows of pixels. Only for sums whose weights
-// are symmetric in u and v.
-template <int kSide>
-__device__ __forceinline__ Gradients SampleLevelGradients(cudaTextureObject_t base, const math::Grid& grid) {
-  const Gradients mirrored =
-      SampleGradients<kSide>(base, {grid.octave, grid.x, grid.y, grid.vx, grid.vy, grid.ux, grid.uy});
-  Gradients gradients;
-  ForEachOwned([&](int column, int row) {
-    gradients.u[column][row] = mirrored.v[column][row];
-    gradients.v[column][row] = mirrored.u[column][row];
-  });
-  return gradients;
-}
-
 // kClassic's: each from four samples of its own, `reach` samples away.
-__device__ __forceinline__ Gradients SampleClassicGradients(cudaTextureObject_t base, const math::Grid& grid,
+__device__ __forceinline__ Gradients SampleClassicGradients(const Patch& patch,
+                                                            const Owned<math::kClassicGradients>& owned,
                                                             float reach) {
-  const Owned<math::kClassicGradients> owned;
   Gradients gradients;
   ForEachOwned([&](int column, int row) {
-    const float u = owned.U(column);
-    const float v = owned.V(row);
-    gradients.u[column][row] = Sample(base, grid, u + reach, v) - Sample(base, grid, u - reach, v);
-    gradients.v[column][row] = Sample(base, grid, u, v + reach) - Sample(base, grid, u, v - reach);
+    const float u = owned.u[column];
+    const float v = owned.v[row];
+    gradients.u[column][row] = patch(u + reach, v) - patch(u - reach, v);
+    gradients.v[column][row] = patch(u, v + reach) - patch(u, v - reach);
   });
   return gradients;
 }
-
-// An image's bases, as a warp sees them.
-struct Bases {
-  [[nodiscard]] __device__ cudaTextureObject_t Of(const math::Grid& grid) const {
-    return textures[Uniform(grid.octave)];
-  }
-
-  const cudaTextureObject_t* textures;
-  int octaves;
-};
 
 }  // namespace cudasift::device

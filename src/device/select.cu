@@ -195,9 +195,8 @@ __device__ __forceinline__ void CountBetweenSplitters(const Share& share, const 
     for (int step = kSplitters; step > 0; step /= 2)
       bucket +=
           bucket + step <= splitters && !math::Precedes(own, starts.splitters[bucket + step - 1]) ? step : 0;
-    const auto before =
-        static_cast<unsigned>(atomicAdd(&share.work.CountersOf(share.image).fine_histogram[bucket], 1));
-    share.next_places[index] = before << kBucketBits | bucket;
+    share.next_places[index] =
+        Place(bucket, atomicAdd(&share.work.CountersOf(share.image).fine_histogram[bucket], 1));
   });
 }
 

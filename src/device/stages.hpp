@@ -30,6 +30,9 @@ Kernel Spread(const Workspace& work, const Hardware& hardware);
 // Candidates -> survivors: the top K by rank, and the rest of the K-th one's bucket.
 Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
 
+// Survivors -> a Workspace::order that keeps neighbours closer together than the one that Select leaves.
+std::vector<Kernel> OrderByCell(const Workspace& work, const Options& options);
+
 enum class DescribeStep {
   kSurvivors,       // survivors -> features, with one angle each
   kOrientOnly,      // survivors -> oriented points

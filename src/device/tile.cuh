@@ -1,5 +1,6 @@
-// One tile of a base -> its DoG planes, and the pixels in them that may be extrema. Every level of the scale
-// space is blurred in FP32, in shared memory and registers.
+// One tile of a base -> its levels of the scale space, and the pixels of their DoG that may be extrema. The
+// levels are blurred in FP32, in shared memory and registers. The last has the longest blur, and counts only
+// beside an extremum in the top searched plane, so its rows are blurred only there.
 //
 // A block owns the tile. A thread first owns 16 pixels of a column, and then a run of 12 pixels of a row. In
 // a tile of 32 rows the runs lie so:
@@ -14,8 +15,8 @@
 #pragma once
 
 #include "device/blur.cuh"
-#include "device/kernel.hpp"
-#include "device/ptx.cuh"
+#include "device/warp.cuh"
+#include "math/grid.hpp"
 
 namespace cudasift::device {
 
@@ -42,40 +43,61 @@ class Tile {
   using Column = float[kStrip + 2 * kReach];
 
   // What a thread keeps of its run.
-  static constexpr int kPlanes = kLevels - 1;
+  static constexpr int kWhole = kLevels - 1;  // levels whose rows are all blurred
+  static constexpr int kPlanes = kWhole - 1;
   static constexpr int kPairs = kRun / 2;
   struct Run {
     __half2 dog[kPlanes][kPairs];  // pixel i with pixel i + kPairs
-    std::uint32_t searched;        // a bit for each pixel
+  };
+
+  // The pixels that are searched: those inside the tile's rim and the base's border. A warp finds them.
+  struct Searched {
+    __device__ __forceinline__ void Find(const math::Site& corner, int border) {
+      const auto inside = [&](int first, int size, int count) {
+        return math::CellSpan{max(border - first, 1), min(size - border - first, count - 1)};
+      };
+      const math::CellSpan y = inside(corner.y, corner.height, kRows);
+      const math::CellSpan x = inside(corner.x, corner.width, kWidth);
+      const auto before = [](int x) { return (1U << math::Clamp(x - Lane() * kRun, 0, kRun)) - 1; };
+      rows = __ballot_sync(kAllLanes, Lane() >= y.begin && Lane() < y.end);
+      if (Lane() < kWidth / kRun) runs[Lane()] = before(x.end) & ~before(x.begin);
+    }
+
+    // A bit for each pixel of the thread's run.
+    [[nodiscard]] __device__ __forceinline__ std::uint32_t InRun() const {
+      return (rows >> RowOf(Thread()) & 1U) * runs[Thread() / kRows];
+    }
+
+    std::uint32_t rows;                 // a bit for each
+    std::uint16_t runs[kWidth / kRun];  // a bit for each column of a warp's runs
   };
 
   static __device__ int Thread() { return static_cast<int>(Unhoisted(threadIdx.x) % kThreads); }
 
   static __device__ __forceinline__ void Load(const Plane& base, const math::Site& corner, Column& column) {
-    LoadColumn(base, corner.x - kReach + min(ColumnOf(Thread()), kColumns - 1),
-               corner.y + StripOf(Thread()) - kReach, column);
+    LoadColumn(base, corner.x - kReach + ColumnOf(Thread()), corner.y + StripOf(Thread()) - kReach, column);
   }
 
-  // After another barrier the DoG can be read. All threads call `midway` before the last barrier in here.
-  template <class Midway>
-  __device__ __forceinline__ Run Subtract(const Column& column, const Taps& taps, const math::Site& corner,
-                                          int border, bool downsamples, const Midway& midway) {
-    BlurColumns(column, taps, corner.height - corner.y);
+  // After another barrier the levels can be read. The base has so many `rows` from the tile's first on.
+  __device__ __forceinline__ Run Subtract(const Column& column, const Taps& taps, int rows) {
+    BlurColumns(column, taps, rows);
     __syncthreads();
-    float dog[kPlanes][kRun];
-    BlurRows(taps, downsamples, dog);
-    midway();
+    float levels[kWhole][kRun];
+    Unrolled<kWhole>([&](auto turn) {  // the longest blur first, while the others leave it the registers
+      constexpr int kLevel = kWhole - 1 - decltype(turn)::value;
+      BlurRow<kLevel>(taps, levels[kLevel]);
+    });
     __syncthreads();
+#pragma unroll
+    for (int level = Levels::Radius(0) == 0 ? 1 : 0; level < kWhole; ++level)
+      StoreRun(levels[level], &words_[At(level, RowOf(Thread()), StartOf(Thread()))]);
     Run run;
 #pragma unroll
     for (int plane = 0; plane < kPlanes; ++plane) {
-      StoreRun(dog[plane], &words_[At(plane + 1, RowOf(Thread()), StartOf(Thread()))]);
+      const auto dog = [&](int i) { return levels[plane + 1][i] - levels[plane][i]; };
 #pragma unroll
-      for (int i = 0; i < kPairs; ++i)
-        run.dog[plane][i] = __floats2half2_rn(dog[plane][i], dog[plane][i + kPairs]);
+      for (int i = 0; i < kPairs; ++i) run.dog[plane][i] = __floats2half2_rn(dog(i), dog(i + kPairs));
     }
-    run.searched = Searched(border - corner.x, border - corner.y, corner.width - border - corner.x,
-                            corner.height - border - corner.y);
     return run;
   }
 
@@ -87,7 +109,8 @@ class Tile {
   // separable: over scale within a register's place, over x between registers, and over y between lanes. The
   // threshold joins it as one more neighbour. It is added at every third x alone, since the maximum over x
   // carries it to the two beside.
-  static __device__ __forceinline__ std::uint64_t PreFilter(const Run& run, float threshold) {
+  static __device__ __forceinline__ std::uint64_t PreFilter(const Run& run, std::uint32_t searched,
+                                                            float threshold) {
     const __half2 floor = __float2half2_rn(threshold);
     std::uint64_t passed = 0;
 #pragma unroll
@@ -96,7 +119,8 @@ class Tile {
       std::uint32_t over_scale[kPairs + 2];
 #pragma unroll
       for (int i = 0; i < kPairs; ++i) {
-        __half2 of_two = MaxMagnitudes(run.dog[odd][i], run.dog[odd + 1][i]);
+        __half2 of_two = run.dog[odd][i];
+        if (odd + 1 < kPlanes) of_two = MaxMagnitudes(of_two, run.dog[odd + 1][i]);
         if (i % 3 == 1) of_two = MaxMagnitudes(of_two, floor);
         over_scale[i + 1] = Word(MaxMagnitudes(of_two, run.dog[plane == odd ? plane + 2 : plane][i]));
       }
@@ -112,59 +136,72 @@ class Tile {
         const std::uint32_t greatest = MaxHalves(above, below, over_x);
         bits |= __hge2_mask(__habs2(run.dog[plane + 1][i]), Halves(greatest)) & (0x10001U << i);
       }
-      passed |= std::uint64_t{(bits | bits >> (16 - kPairs)) & run.searched} << (plane * kRun);
+      passed |= std::uint64_t{(bits | bits >> (16 - kPairs)) & searched} << (plane * kRun);
     }
     return passed;
   }
 
-  // After Subtract with `downsamples`: the tile's part of the next base, with Downsample's bits. Where tiles
-  // overlap, they write the same values.
+  // The tile's part of the next base, with Downsample's bits. Where tiles overlap, they write the same
+  // values.
   __device__ __forceinline__ void WriteNextBase(const Plane& next, const math::Site& corner) const {
     constexpr int kLanesARow = kThreads / (kRows / 2);
     const int x = Thread() % kLanesARow;
     const int y = Thread() / kLanesARow;
-    if (!kCanDownsample || corner.y / 2 + y >= next.height) return;
+    if (corner.y / 2 + y >= next.height) return;
     float* row =
         next.pixels + static_cast<std::ptrdiff_t>(corner.y / 2 + y) * next.pitch + (corner.x / 2 + x);
+    __builtin_assume(__isGlobal(row));
     const int room = next.width - (corner.x / 2 + x);
 #pragma unroll
     for (int i = 0; i < kWidth / 2; i += kLanesARow) {
-      const float value = words_[At(0, 2 * y, 2 * (x + i) - x % 2)];
+      const float value = words_[At(math::kDownsampleLevel, 2 * y, 2 * (x + i))];
       if (i < room) row[i] = value;
     }
   }
 
-  // A pixel is known by its offset in Dog().
-  static __device__ __forceinline__ unsigned OffsetOf(unsigned bit) {
-    return (bit / kRun + 1) * kPlaneWords + RowOf(Thread()) * kPitch + StartOf(Thread()) + bit % kRun;
-  }
-  [[nodiscard]] __device__ __forceinline__ const float* Dog() const { return &words_[At(1, 0, 0)]; }
-  static __device__ __forceinline__ math::Site SiteOf(math::Site corner, unsigned offset) {
-    corner.plane = static_cast<int>(offset / kPlaneWords);
-    corner.y += static_cast<int>(offset / kPitch % kRows);
-    corner.x += static_cast<int>(offset % kPitch);
+  // A pixel of the DoG is known by a thread's number, and above that its bit of PreFilter.
+  static __device__ __forceinline__ unsigned PixelOf(int bit) { return bit * kThreads + Thread(); }
+  static __device__ __forceinline__ math::Site SiteOf(math::Site corner, unsigned pixel) {
+    corner.plane = static_cast<int>(pixel / kThreads / kRun + 1);
+    corner.y += RowOf(pixel % kThreads);
+    corner.x += StartOf(pixel % kThreads) + static_cast<int>(pixel / kThreads % kRun);
     return corner;
   }
 
+  // The pixel's 3 x 3 x 3 neighbourhood.
+  __device__ __forceinline__ void Gather(unsigned pixel, const Taps& taps, float (&dog)[3][3][3]) const {
+    const math::Site site = SiteOf({}, pixel);
+    const float* first = &words_[At(site.plane - 1, site.y - 1, site.x - 1)];
+    float levels[4][3][3];
+#pragma unroll
+    for (int i = 0; i < 36; ++i)
+      levels[i / 9][i / 3 % 3][i % 3] = first[i / 9 * kPlaneWords + i / 3 % 3 * kPitch + i % 3];
+    if (site.plane == kSearched) {
+#pragma unroll
+      for (int y = 0; y < 3; ++y)
+        BlurRun<kReach, Levels::Step(kWhole)>(first + 3 * kPlaneWords + y * kPitch, taps[kLevels - 1],
+                                              levels[3][y]);
+    }
+#pragma unroll
+    for (int i = 0; i < 27; ++i)
+      dog[i / 9][i / 3 % 3][i % 3] = levels[i / 9 + 1][i / 3 % 3][i % 3] - levels[i / 9][i / 3 % 3][i % 3];
+  }
+
  private:
-  static constexpr int kSearched = kPlanes - 2;
+  static constexpr int kSearched = kLevels - 3;
   static constexpr int kLanesAStrip = kThreads / (kRows / kStrip);
   static_assert(kColumns <= kLanesAStrip);
 
-  // Level 0 is not blurred, so no other thread reads a run of it, and the next base can wait in its place.
-  static constexpr bool kCanDownsample = Levels::Radius(0) == 0;
-
   static __device__ int At(int plane, int y, int x) { return plane * kPlaneWords + y * kPitch + kHalo + x; }
-  static __device__ int ColumnOf(int thread) { return thread % kLanesAStrip; }
-  static __device__ int StripOf(int thread) { return thread / kLanesAStrip * kStrip; }
-  static __device__ int RowOf(int thread) { return thread % kRows; }
-  static __device__ int StartOf(int thread) { return thread / kRows * kRun; }
+  static __device__ int ColumnOf(unsigned thread) { return min(thread % kLanesAStrip, kColumns - 1); }
+  static __device__ int StripOf(unsigned thread) { return thread / kLanesAStrip * kStrip; }
+  static __device__ int RowOf(unsigned thread) { return thread % kRows; }
+  static __device__ int StartOf(unsigned thread) { return thread / kRows * kRun; }
 
   // Rows past the base's last are left out. That also keeps the compiler from starting all sums at once.
   __device__ __forceinline__ void BlurColumns(const Column& column, const Taps& taps, int rows) {
     const int x = ColumnOf(Thread());
     const int first_row = StripOf(Thread());
-    if (x >= kColumns) return;
 #pragma unroll
     for (int row = 0; row < kStrip; ++row) {
       if (row % 4 == 0 && row > 0 && row >= rows) return;
@@ -184,43 +221,14 @@ class Tile {
     BlurRun<Levels::Radius(kLevel), Levels::Step(kLevel)>(run + kMargin, taps[kLevel], values);
   }
 
-  // The longest blur comes first, while the DoG leaves it the registers.
-  __device__ __forceinline__ void BlurRows(const Taps& taps, bool downsamples, float (&dog)[kPlanes][kRun]) {
-    float levels[kLevels][kRun];
-    Unrolled<kLevels>([&](auto turn) {
-      constexpr int kLevel = kPlanes - decltype(turn)::value;
-      BlurRow<kLevel>(taps, levels[kLevel]);
-#pragma unroll
-      for (int i = 0; i < kRun; ++i) {
-        if constexpr (kLevel < kPlanes) dog[kLevel][i] = levels[kLevel + 1][i] - levels[kLevel][i];
-      }
-    });
-    if (kCanDownsample && downsamples) {
-#pragma unroll
-      for (int i = 0; i < kRun; i += 4) {
-        const float* level = levels[math::kDownsampleLevel];
-        *reinterpret_cast<float2*>(&words_[At(0, RowOf(Thread()), StartOf(Thread()) + i)]) = {level[i],
-                                                                                              level[i + 2]};
-      }
-    }
-  }
-
-  // The pixels of the run that lie inside the tile's rim, and within these columns and rows of it.
-  static __device__ __forceinline__ std::uint32_t Searched(int begin_x, int begin_y, int end_x, int end_y) {
-    const int row = RowOf(Thread());
-    if (row < max(begin_y, 1) || row >= min(end_y, kRows - 1)) return 0;
-    const auto before = [](int x) { return (1U << math::Clamp(x - StartOf(Thread()), 0, kRun)) - 1; };
-    return before(min(end_x, kWidth - 1)) & ~before(max(begin_x, 1));
-  }
-
   static __device__ __forceinline__ void StoreRun(const float (&run)[kRun], float* to) {
     auto* quads = reinterpret_cast<float4*>(to);
 #pragma unroll
     for (int i = 0; i < kRun; i += 4) quads[i / 4] = {run[i], run[i + 1], run[i + 2], run[i + 3]};
   }
 
-  // The blurred columns of each level; later the DoG, from plane 1 on. The outermost quads of a row may reach
-  // into the next, where no tap does. That leaves room for two short tiles on sm_86.
+  // The blurred columns of each level; later the whole levels, but for the last. The outermost quads of a row
+  // may reach into the next, where no tap does. That leaves room for two short tiles on sm_86.
   alignas(16) float words_[kLevels * kPlaneWords + 4];
 };
 

@@ -2,9 +2,9 @@
 //
 // - Each block takes the next free tile from a counter, so all end together.
 // - The next tile's pixels are loaded while this one's DoG is searched.
-// - A tile has a few dozen pixels that pass the pre-filter. Their subpixel fit is one long chain of dependent
-//   instructions, for which all other warps would wait. So their 3 x 3 x 3 neighbourhoods are put aside, and
-//   those of several tiles are examined together, a thread for each.
+// - A tile has a few dozen pixels that pass the pre-filter. An extremum's subpixel fit is one long chain of
+//   dependent instructions, for which all other warps would wait. So the 3 x 3 x 3 neighbourhoods are put
+//   aside, and those of several tiles are examined together, a thread for each.
 #pragma once
 
 #include <climits>
@@ -59,82 +59,117 @@ class TileSearch {
   // again after a barrier.
   template <class Keep>
   __device__ __forceinline__ void Run(const Job& job, int first_image, int number, const Keep& keep) {
-    const Workspace& work = job.work;
+    const bool locates = Uniform(Thread() / kWarp) == kThreads / kWarp - 1;
+    if (locates) turns_[0].Locate(job, first_image, number);
+    if (Thread() == 0) aside_count_ = 0;
+    __syncthreads();
     typename Tile::Run run{};
-    int previous = 0;
-    int aside = 0;
 #pragma unroll 1
-    for (int turn = 0;; ++turn) {
-      const bool done = number >= job.Tiles();
-      Tiling::Place place{};
+    for (unsigned turn = 0;; ++turn) {
+      const Turn& own = turns_[turn % 4];
+      const bool done = Uniform(own.number) >= job.Tiles();
+      unsigned taken = job.Tiles();
       typename Tile::Column column;
       if (!done) {
-        place = job.tiling.PlaceOf(work, number);
-        place.image += first_image;
-        if (place.corner.octave >= job.first_awaited) AwaitPreviousKernel();
-        Tile::Load(work.Base(place.image, place.corner.octave), place.corner, column);
+        if (locates && turn + 1 < job.turns && Lane() == 0)
+          taken = atomicInc(&job.work.CountersOf(0).tiles_taken[job.first_octave], INT_MAX);
+        if (Uniform(own.corner.octave) >= job.first_awaited) AwaitPreviousKernel();
+        Tile::Load(own.base, own.corner, column);
       } else {  // left unset, it would hold its registers all the way round the loop
 #pragma unroll
         for (float& pixel : column) asm volatile("mov.f32 %0, 0f00000000;" : "=f"(pixel));
       }
       if (turn > 0) {
-        Collect(previous, done, Tile::PreFilter(run, job.options.threshold), aside,
-                [&](int index) { Examine(job, first_image, previous, index, keep); });
+        const Turn& last = turns_[(turn - 1) % 4];
+        Collect(job, last, done, Tile::PreFilter(run, last.searched.InRun(), job.options.threshold),
+                [&](const Neighbourhood& dog) { Examine(job, first_image, dog, keep); });
+        if (job.downsamples) tile_.WriteNextBase(last.next_base, last.corner);
       }
       if (done) return;
+      if (locates)
+        turns_[(turn + 1) % 4].Locate(job, first_image, Uniform(static_cast<int>(gridDim.x + taken)));
+      __syncthreads();
 
-      unsigned taken = job.Tiles();
-      if (Thread() == 0) {
-        queued_ = 0;
-        if (turn + 1 < job.turns)
-          taken = atomicInc(&work.CountersOf(0).tiles_taken[job.first_octave], INT_MAX);
-      }
-      const auto& [image, corner] = place;
-      run = tile_.Subtract(column, job.taps[kTapSets == 1 ? 0 : math::TapSet(corner.octave)], corner,
-                           math::Border(job.options), job.downsamples, [&] {
-                             if (Thread() == 0) next_ = static_cast<int>(gridDim.x + taken);
-                           });
-      if (job.downsamples) tile_.WriteNextBase(work.Base(image, corner.octave + 1), corner);
-      previous = number;
-      number = Uniform(next_);
+      if (Thread() == 0) queued_ = 0;
+      run = tile_.Subtract(column, TapsOf(job, own), Uniform(own.corner.height - own.corner.y));
     }
   }
 
  private:
   static constexpr int kQueue = 512;
 
-  struct Neighbourhood {
-    float dog[27];
-    unsigned offset;  // in the tile
-    int number;       // of the tile
+  // Where a tile lies. One warp works that out for all, while they put the last tile's extrema aside.
+  struct alignas(16) Turn {
+    __device__ __forceinline__ void Locate(const Job& job, int first_image, int tile) {
+      if (Lane() == 0) number = tile;
+      if (tile >= job.Tiles()) return;
+      const Tiling::Place place = job.tiling.PlaceOf(job.work, tile);
+      searched.Find(place.corner, math::Border(job.options));
+      if (Lane() != 0) return;
+      corner = place.corner;
+      base = job.work.Base(first_image + place.image, corner.octave);
+      if (job.downsamples) next_base = job.work.Base(first_image + place.image, corner.octave + 1);
+    }
+
+    Plane base;
+    math::Site corner;
+    Plane next_base;
+    int number;
+    typename Tile::Searched searched;
   };
-  static constexpr int kWords = sizeof(Neighbourhood) / sizeof(float);  // odd, so lanes do not share banks
+
+  struct Neighbourhood {
+    __device__ __forceinline__ float operator()(int dx, int dy, int ds) const {
+      return dog[ds + 1][dy + 1][dx + 1];
+    }
+
+    float dog[3][3][3];
+    unsigned pixel;
+    int number;  // of the tile; it makes the words odd, so lanes do not share banks
+  };
 
   // As many as leave room for two blocks: of tall tiles on sm_90, and of short ones on sm_86.
-  static constexpr int kRoom = (kRows == kTallTile ? 114 : 50) * 1024 - kReservedSharedBytes - 64 -
-                               static_cast<int>(sizeof(Tile) + kQueue * sizeof(std::uint16_t));
+  static constexpr int kRoom =
+      (kRows == kTallTile ? 114 : 50) * 1024 - kReservedSharedBytes - 64 -
+      static_cast<int>(sizeof(Tile) + 4 * sizeof(Turn) + kQueue * sizeof(std::uint16_t));
   static constexpr int kMaxAside = math::Max(kRoom / static_cast<int>(sizeof(Neighbourhood)), 1);
 
   static __device__ int Thread() { return Tile::Thread(); }
 
-  // Puts the pixels that passed in tile `number` aside. If they find no room, or no tile follows, it examines
-  // them and all that lie there.
+  static __device__ __forceinline__ const typename Tile::Taps& TapsOf(const Job& job, const Turn& turn) {
+    return job.taps[kTapSets == 1 ? 0 : math::TapSet(Uniform(turn.corner.octave))];
+  }
+
+  // Puts the extrema among the pixels that passed aside, a thread for each. If they may find no room, or no
+  // tile follows, it examines them instead, and all that lie there.
   template <class Examiner>
-  __device__ __forceinline__ void Collect(int number, bool last, std::uint64_t passed, int& aside,
+  __device__ __forceinline__ void Collect(const Job& job, const Turn& turn, bool last, std::uint64_t passed,
                                           const Examiner& examine) {
+    const auto& taps = TapsOf(job, turn);
     for (;;) {
+      const int aside = aside_count_;
       const bool more = Enqueue(passed);
       const int queued = min(queued_, kQueue);
-      if (!last && aside + queued <= kMaxAside) {
-        PutAside(number, queued, aside);
-        aside += queued;
-      } else {
-        for (int i = Thread() - aside; i < queued; i += kThreads) examine(i);
-        aside = 0;
+      const bool examines = last || aside + queued > kMaxAside;
+      if (examines && Thread() == 0) aside_count_ = 0;
+      for (int i = Thread() - (examines ? aside : 0); i < queued; i += kThreads) {
+        Neighbourhood own;
+        if (i < 0) {  // those that lie aside have the indices under 0
+          own = aside_[-1 - i];
+        } else {
+          own.pixel = queue_[i];
+          own.number = turn.number;
+          tile_.Gather(own.pixel, taps, own.dog);
+          if (!math::IsExtremum(own, job.options.threshold)) continue;
+        }
+        if (examines) {
+          examine(own);
+        } else {
+          aside_[atomicAdd(&aside_count_, 1)] = own;
+        }
       }
-      if (last && !more) return;
-      __syncthreads();
       if (!more) return;
+      __syncthreads();
       if (Thread() == 0) queued_ = 0;
       __syncthreads();
     }
@@ -145,65 +180,34 @@ class TileSearch {
   __device__ __forceinline__ bool Enqueue(std::uint64_t& passed) {
     if (passed != 0) {
       for (int slot = atomicAdd(&queued_, __popcll(passed)); passed != 0 && slot < kQueue; ++slot) {
-        queue_[slot] =
-            static_cast<std::uint16_t>(Tile::OffsetOf(__ffsll(static_cast<long long>(passed)) - 1));
-        passed &= passed - 1;
+        const int bit = 63 - __clzll(static_cast<long long>(passed));
+        queue_[slot] = static_cast<std::uint16_t>(Tile::PixelOf(bit));
+        passed ^= std::uint64_t{1} << bit;
       }
     }
     return __syncthreads_or(passed != 0) != 0;
   }
 
-  // A warp owns a queued pixel, and a lane a word of its neighbourhood.
-  __device__ __forceinline__ void PutAside(int number, int queued, int aside) {
-    const int lane = Thread() % kWarp;
-    const int word = min(lane, 26);
-    const float* dog =
-        tile_.Dog() + (word / 9 - 1) * Tile::kPlaneWords + (word / 3 % 3 - 1) * Tile::kPitch + word % 3 - 1;
-    constexpr int kWarps = kThreads / kWarp;
-    constexpr int kInFlight = 4;
-#pragma unroll 1
-    for (int begin = Thread() / kWarp; begin < queued; begin += kInFlight * kWarps) {
-      float words[kInFlight];
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        const int offset = queue_[min(begin + i * kWarps, queued - 1)];
-        words[i] = lane == word ? dog[offset] : __int_as_float(lane == 27 ? offset : number);
-      }
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        if (begin + i * kWarps < queued && lane < kWords)
-          reinterpret_cast<float*>(aside_)[(aside + begin + i * kWarps) * kWords + lane] = words[i];
-      }
-    }
-  }
-
-  // From a pixel to a candidate, if it is one. Those that lie aside have the indices under 0.
+  // From an extremum to a candidate, if it is one.
   template <class Keep>
-  __device__ __forceinline__ void Examine(const Job& job, int first_image, int number, int index,
-                                          const Keep& keep) const {
-    const bool in_tile = index >= 0;
-    const Neighbourhood& own = aside_[in_tile ? 0 : -1 - index];
-    const unsigned offset = in_tile ? queue_[index] : own.offset;
-    const float* centre = in_tile ? tile_.Dog() + offset : own.dog + 13;
-    const int pitch = in_tile ? Tile::kPitch : 3;
-    const int plane_words = in_tile ? Tile::kPlaneWords : 9;
-    const auto dog = [&](int dx, int dy, int ds) { return centre[ds * plane_words + dy * pitch + dx]; };
-    if (!math::IsExtremum(dog, job.options.threshold)) return;
-    const Tiling::Place place = job.tiling.PlaceOf(job.work, in_tile ? number : own.number);
+  static __device__ __forceinline__ void Examine(const Job& job, int first_image, const Neighbourhood& dog,
+                                                 const Keep& keep) {
+    const Tiling::Place place = job.tiling.PlaceOf(job.work, dog.number);
     const int image = first_image + place.image;
     const math::Region region = job.work.inputs[image].region;
     math::Candidate candidate;
-    if (math::MakeCandidate(dog, job.options, Tile::SiteOf(place.corner, offset), candidate) &&
+    if (math::MakeCandidate(dog, job.options, Tile::SiteOf(place.corner, dog.pixel), candidate) &&
         math::Contains(region, candidate.x, candidate.y, candidate.scale)) {
       keep(image, candidate);
     }
   }
 
   Tile tile_;
+  Turn turns_[4];  // a ring, with the last, this and the next
   Neighbourhood aside_[kMaxAside];
   std::uint16_t queue_[kQueue];
   int queued_;
-  int next_;
+  int aside_count_;
 };
 
 }  // namespace cudasift::device

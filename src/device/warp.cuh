@@ -8,8 +8,13 @@ namespace cudasift::device {
 
 __device__ __forceinline__ int Lane() { return static_cast<int>(threadIdx.x % kWarp); }
 
+template <class T>
+__device__ __forceinline__ T From(int lane, T value) {
+  return __shfl_sync(kAllLanes, value, lane);
+}
+
 // Shows the compiler that all lanes hold the same value. Without that it wraps each texture fetch in a loop.
-__device__ __forceinline__ int Uniform(int value) { return __shfl_sync(kAllLanes, value, 0); }
+__device__ __forceinline__ int Uniform(int value) { return From(0, value); }
 
 __device__ __forceinline__ float WarpTotal(float value) {
 #pragma unroll

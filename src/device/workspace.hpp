@@ -58,6 +58,11 @@ struct Octaves {
 inline constexpr int kBuckets = 4096;
 inline constexpr int kBucketBits = 12;
 
+// A member of a bucket is known by the bucket, and above that by how many came there before it.
+CUDASIFT_HD unsigned Place(int bucket, int before) {
+  return static_cast<unsigned>(before) << kBucketBits | bucket;
+}
+
 // A bucket that reaches into the budget is ordered by comparing all its pairs, if it is no larger than this.
 CUDASIFT_HD int LargestBucket(int budget) { return 2048 + budget / 16; }
 
@@ -71,6 +76,7 @@ inline constexpr int kSpareCandidates = 4096;
 // the best rank in each cell of Options::spread.
 struct alignas(16) Counters {
   int histogram[kBuckets];
+  int cell_histogram[kBuckets];             // of the survivors, for OrderByCell
   int fine_histogram[kSplitters + 4];       // of the buckets that replace those, where one is too large
   unsigned tiles_taken[math::kMaxOctaves];  // image 0's alone: for each launch of Detect, at its first octave
   int candidates;                           // also those that found no room
@@ -112,7 +118,7 @@ struct Workspace {
   ImageJob* inputs;
   int* counters;
   math::Candidate* candidates;
-  unsigned* places;       // of each candidate: its bucket, and above that how many came there before it
+  unsigned* places;       // of each candidate, by Place
   unsigned* fine_places;  // the same for Counters::fine_histogram
   Survivor* survivors;
   int* order;  // null, or the survivors' indices, mostly as they were found: neighbours together

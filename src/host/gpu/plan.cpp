@@ -49,6 +49,9 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
   const device::Trial& trial = layout_.trial;
   if (options.spread) visit("select", device::Spread(work, hardware_));
   visit("select", device::Select(work, recipe_, hardware_));
+  if (math::PooledSizes(options) > 1) {  // only for such large patches do two more launches pay
+    for (const Kernel& kernel : device::OrderByCell(work, options)) visit("select", kernel);
+  }
   if (options.max_orientations == 1) {
     visit("describe", Describing(DescribeStep::kSurvivors, trial));
   } else {

@@ -30,6 +30,7 @@ struct Hypothesis {
   float prior;      // a factor on its merit
   float merit;      // by which the hypotheses of one stage are compared; 0 for one that was given up
   float evidence;   // that the images show one scene
+  float rival;      // the most merit, without the prior, that a quite different one has had beside it
 };
 
 struct Hypotheses {

@@ -29,12 +29,10 @@ struct Rule {
   // To the first image's nominal side, in each round; 0 for none. The evidence is not taken from finer cells
   // than these fourth, where chance gives more than true pairs gain.
   std::array<float, 6> round_cells;
-  // Unrelated photos pass it about once in 200 times. More hypotheses give chance more tries.
-  float min_evidence;
 };
 
-constexpr Rule kThorough = {{95, 3, 3, 21}, {66, 2, 6, 6}, {72, 103, 144, 206, 290, 0}, 100};
-constexpr Rule kExtreme = {{120, 4, 7, 63}, {80, 3, 6, 8}, {90, 125, 165, 206, 290, 380}, 150};
+constexpr Rule kThorough = {{95, 3, 3, 21}, {66, 2, 6, 6}, {72, 103, 144, 206, 290, 0}};
+constexpr Rule kExtreme = {{120, 4, 7, 63}, {80, 3, 6, 8}, {90, 125, 165, 206, 290, 380}};
 
 // Most pairs are upright, and the many other rotations would win by chance.
 constexpr float kUprightPrior = 1.3F;
@@ -142,7 +140,6 @@ float NominalSide(int width, int height) {
 
 SearchPlan::SearchPlan(const Images& images, Effort effort) {
   const Rule& rule = effort == Effort::kExtreme ? kExtreme : kThorough;
-  min_evidence = rule.min_evidence;
   for (const bool upright : {true, false}) {
     const SweepRule& own = upright ? rule.upright : rule.turned;
     for (int step = -own.half_steps; step <= own.half_steps; ++step)
@@ -155,7 +152,7 @@ SearchPlan::SearchPlan(const Images& images, Effort effort) {
     const int hypotheses =
         judged ? 1 : static_cast<int>(std::ceil(kFollowedShares.at(i) * static_cast<float>(followed)));
     rounds.push_back({RoundOver(images[kInA], rule.round_cells.at(i), hypotheses),
-                      i == kFollowedShares.size() ? min_evidence : 0});
+                      i == kFollowedShares.size() ? kMinEvidence : 0, i > 0});
   }
 }
 

@@ -38,9 +38,13 @@ struct SearchPlan {
   struct Round {
     steps::Refinement refinement;
     float min_evidence;  // with which it begins
+    bool follows_another;
   };
   std::vector<Round> rounds;
-  float min_evidence;
+
+  // Unrelated photos pass it about 3 times in 1000, and random blobs once in 100. Less finds a few more pairs
+  // that differ in both light and viewpoint.
+  static constexpr float kMinEvidence = 160;
 };
 
 // The side of a square with this area. A long image counts as larger, which bounds its turned views.

@@ -123,9 +123,13 @@ void StructureSearch::Weigh(int peaks, const steps::Agreement& agreement) {
   runner_.Run(steps::WeighHypotheses{{}, followed_}, followed_.count);
 }
 
-void StructureSearch::Refine(steps::Refinement round, float min_evidence) {
+void StructureSearch::Refine(const SearchPlan::Round& planned) {
+  steps::Refinement round = planned.refinement;
   round.hypotheses.each = std::exchange(spare_, followed_.each);
-  runner_.Run(steps::ChooseBest{{}, followed_, round.hypotheses, min_evidence, skipped_}, followed_.count);
+  runner_.Run(
+      steps::ChooseBest{
+          {}, followed_, round.hypotheses, planned.min_evidence, planned.follows_another, skipped_},
+      followed_.count);
   followed_ = round.hypotheses;
   round.views.skipped = skipped_;
   const int knots = followed_.count * round.Knots();
@@ -150,7 +154,6 @@ int StructureSearch::Search(ImageFeatures& a, ImageFeatures& b, Effort effort) {
   images_[kInB].region = b.Region();
   const SearchPlan plan(images_, effort);
   if (plan.rounds.empty()) return 0;
-  min_evidence_ = plan.min_evidence;
   Prepare(kInA, a);
   Prepare(kInB, b);
 
@@ -163,8 +166,8 @@ int StructureSearch::Search(ImageFeatures& a, ImageFeatures& b, Effort effort) {
       largest_lattice = std::max(largest_lattice, sweep.Peaks() / sweep.hypotheses);
     }
   }
-  for (const auto& [round, min_evidence] : plan.rounds)
-    refined_peaks = std::max(refined_peaks, round.hypotheses.count * round.Blocks());
+  for (const SearchPlan::Round& round : plan.rounds)
+    refined_peaks = std::max(refined_peaks, round.refinement.hypotheses.count * round.refinement.Blocks());
   const auto& [upright, turned] = plan.kinds;
   steps::Hypotheses all{nullptr, upright.hypotheses + turned.hypotheses};
   followed_.count = upright.followed + turned.followed;
@@ -194,13 +197,14 @@ int StructureSearch::Search(ImageFeatures& a, ImageFeatures& b, Effort effort) {
                                   {all.each + first, kind.hypotheses},
                                   {followed_.each + first_followed, kind.followed},
                                   0,
+                                  false,
                                   skipped_},
                 kind.hypotheses);
   };
   follow(upright, 0, 0);
   follow(turned, upright.hypotheses, upright.followed);
   Weigh(largest_lattice, kSweepAgreement);
-  for (const auto& [round, min_evidence] : plan.rounds) Refine(round, min_evidence);
+  for (const SearchPlan::Round& round : plan.rounds) Refine(round);
   return plan.rounds.back().refinement.Blocks();
 }
 
@@ -209,7 +213,7 @@ float StructureSearch::Write(const steps::PointArrays& out, float* evidence, boo
       steps::WritePeaks{
           {}, followed_.each, upright, {images_[kInA].region, images_[kInB].region}, out, evidence},
       1);
-  return min_evidence_;
+  return SearchPlan::kMinEvidence;
 }
 
 }  // namespace cudasift::detail

@@ -31,7 +31,7 @@ class StructureSearch {
   void MakeCells(const steps::Views& views);
   void Run(Sweep sweep, steps::Peak* peaks, steps::Hypothesis* hypotheses, steps::MeanScores* means);
   void Weigh(int peaks, const steps::Agreement& agreement);
-  void Refine(steps::Refinement round, float min_evidence);
+  void Refine(const SearchPlan::Round& planned);
 
   StepRunner& runner_;
   std::array<std::unique_ptr<Scratch>, 2> of_image_;
@@ -42,7 +42,6 @@ class StructureSearch {
   steps::Hypothesis* spare_ = nullptr;  // room for as many
   steps::Peak* refined_ = nullptr;
   std::uint8_t* skipped_ = nullptr;
-  float min_evidence_ = 0;
 };
 
 }  // namespace cudasift::detail

@@ -236,6 +236,7 @@ struct ScoreHypotheses : StepOf<TeamKind::kWarp, 8> {
                  Magnification(frame),
                  prior,
                  merit,
+                 0,
                  0};
     means[item] = sums;
   }

@@ -41,8 +41,8 @@ class LocalFit {
  private:
   // In cells, at which a peak's weight falls to an eighth. Less follows relief better, and chance too.
   static constexpr float kSpread = 8;
-  static constexpr float kStiffness =
-      0.05F;  // holds the map to the hypothesis's where the peaks lie in a line
+  // Holds the map to the hypothesis's where the peaks lie in a line.
+  static constexpr float kStiffness = 0.05F;
 
   Mat2 map_;
   Vec2 at_;
@@ -54,6 +54,11 @@ class LocalFit {
   Mat2 yx_{};
 };
 
+// Whether a map turns by more than the angle with this tangent.
+CUDASIFT_HD bool IsTurned(const Mat2& map, float tangent) {
+  return tangent * (map.u.x + map.v.y) < fabsf(map.u.y - map.v.x);
+}
+
 // The best of some hypotheses, the best first. There are no fewer than are wanted. An item is one of them.
 struct ChooseBest : StepOf<TeamKind::kWarp, kOneThread> {
   // Of the best one's merit. Those with less are given up, which only saves time.
@@ -62,6 +67,7 @@ struct ChooseBest : StepOf<TeamKind::kWarp, kOneThread> {
   Hypotheses from;
   Hypotheses out;
   float min_evidence;
+  bool are_refined;       // only then do they count as rivals
   std::uint8_t* skipped;  // whether all are given up, and then whether each is
 
   template <class Team>
@@ -72,11 +78,26 @@ struct ChooseBest : StepOf<TeamKind::kWarp, kOneThread> {
     });
     const int far_ahead =
         CountIf(from.count, team, [&](int i) { return kMinShare * from.each[i].merit > own.merit; });
+    for (int i = team.Rank(); are_refined && i < from.count; i += Team::kSize) {
+      if (AreUnlike(own.map, from.each[i].map))
+        own.rival = Max(own.rival, from.each[i].merit / from.each[i].prior);
+    }
+    own.rival = -team.Min(-own.rival);
     if (team.Rank() != 0 || rank >= out.count) return;
     if (far_ahead > 0 || own.evidence < min_evidence) own.merit = 0;
     out.each[rank] = own;
     skipped[1 + rank] = own.merit == 0 ? 1 : 0;
     if (rank == 0) skipped[0] = skipped[1];
+  }
+
+ private:
+  // So far apart that refinement cannot bring both to the same matches.
+  static CUDASIFT_HD bool AreUnlike(const Mat2& first, const Mat2& second) {
+    constexpr float kTangent = 0.84F;  // of 40 degrees
+    constexpr float kZoom = 1.85F;
+    const Mat2 change = first * Inverse(second);
+    const float area = Determinant(change);
+    return IsTurned(change, kTangent) || Max(area, 1 / area) > Squared(kZoom);
   }
 };
 
@@ -169,6 +190,9 @@ CUDASIFT_HD float EvidenceOf(const Peak& peak) { return Clamp(peak.support - 1, 
 // An item is a hypothesis.
 struct WeighHypotheses : StepOf<TeamKind::kWarp, kOneThread> {
   static constexpr int kMinPeaks = 6;
+  // At most one rotation and scale is true, so a rival's merit shows what chance gives in this very pair. So
+  // much of it is taken off the evidence. More also drops scenes that are nearly symmetric.
+  static constexpr float kRivalShare = 0.3F;
 
   Hypotheses hypotheses;
 
@@ -192,7 +216,8 @@ struct WeighHypotheses : StepOf<TeamKind::kWarp, kOneThread> {
       stray_weight += peak.support == 0 ? peak.weight : 0;
     }
     merit = team.Sum(trusted) < kMinPeaks ? 0 : hypothesis.prior * team.Sum(merit);
-    evidence = Max(0.0F, team.Sum(evidence) - ByChance(team.Sum(strays), team.Sum(stray_weight)));
+    const float chance = ByChance(team.Sum(strays), team.Sum(stray_weight)) + kRivalShare * hypothesis.rival;
+    evidence = Max(0.0F, team.Sum(evidence) - chance);
     team.Sync();
     if (team.Rank() != 0) return;
     hypothesis.merit = merit;
@@ -202,7 +227,7 @@ struct WeighHypotheses : StepOf<TeamKind::kWarp, kOneThread> {
  private:
   // Blobs or sand fit any others somewhere, and so give much evidence by chance. The peaks that disagree show
   // that: they are then many, and about twice as heavy as between photos. The curve is fitted to unrelated
-  // random textures, and bounds the evidence of about 19 pairs in 20.
+  // random textures.
   static CUDASIFT_HD float ByChance(float strays, float weight) {
     constexpr float kHeavy = 0.01F;
     constexpr float kAtHeavy = 22;
@@ -216,7 +241,7 @@ struct WritePeaks : StepOf<TeamKind::kBlock, kOneThread> {
   // More leaves only the surfaces that match best, which fix a model less well.
   static constexpr float kMinSupport = 0.6F;
   // Of the best support. Beside a surface that matches well, less is what chance gives along its warp.
-  static constexpr float kMinShare = 0.07F;
+  static constexpr float kMinShare = 0.1F;
 
   const Hypothesis* hypothesis;
   bool upright;  // the images are known to be
@@ -227,9 +252,7 @@ struct WritePeaks : StepOf<TeamKind::kBlock, kOneThread> {
   template <class Team>
   CUDASIFT_HD void operator()(int /*item*/, const Team& team) const {
     const Peak* peaks = hypothesis->lattice.peaks;
-    const Mat2& map = hypothesis->map;
-    const bool turned = map.u.x + map.v.y < fabsf(map.u.y - map.v.x);  // by over 45 degrees
-    const bool holds = hypothesis->merit > 0 && !(upright && turned);
+    const bool holds = hypothesis->merit > 0 && !(upright && IsTurned(hypothesis->map, 1));
     const Share share(holds ? hypothesis->lattice.Count() : 0, team);
     float best = 0;
     for (int i = share.begin; i < share.end; ++i) best = Max(best, peaks[i].support);

@@ -123,7 +123,8 @@ const steps::Grid& Correspondences::SortInA() {
 }
 
 void Correspondences::Vote(const steps::VoteRule& rule) {
-  runner_.Run(steps::Vote{{}, sorts_[kInA].grid, sorts_[kInB].grid.cells, rule, matches_}, slots_);
+  const steps::Vote vote{{}, sorts_[kInA].grid, sorts_[kInB].grid.cells, rule, matches_};
+  runner_.Run(rule.voters < steps::WideVote::kMinVoters ? steps::Step(vote) : steps::WideVote{vote}, slots_);
 }
 
 void Correspondences::KeepUnique() {
@@ -174,7 +175,6 @@ void Correspondences::Grow(int rounds, float max_distance) {
     slots_ = a_.capacity;
     runner_.Run(steps::Grow{{}, a_, b_, seeds, targets_, max_distance, matches_}, slots_);
     KeepUnique();
-    SortInA();
     Vote(GrownVote());
   }
 }
@@ -198,7 +198,6 @@ void Correspondences::AlignAndVote(const steps::PairPixels& pixels, float min_co
                                    bool guesses_only) {
   runner_.Run(steps::Align{{}, pixels, a_.keypoints, min_correlation, guesses_only, matches_}, slots_);
   KeepUnique();
-  SortInA();
   Vote(AlignedVote());
 }
 

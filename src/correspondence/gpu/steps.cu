@@ -1,5 +1,6 @@
-// One kernel for each step of correspondence/steps. A thread, a warp or a block owns an item, as the step
-// asks.
+// One kernel for each step of correspondence/steps. The team that the step asks for owns an item.
+#include <tuple>
+
 #include "correspondence/gpu/steps.hpp"
 #include "device/block_team.cuh"
 
@@ -9,6 +10,38 @@ namespace {
 using steps::TeamKind;
 
 constexpr int kThreads = 128;
+
+// The groups of a warp may diverge, so each names only its own lanes.
+class GroupTeam {
+ public:
+  static constexpr int kSize = 8;
+
+  [[nodiscard]] __device__ int Rank() const { return static_cast<int>(threadIdx.x % kSize); }
+  __device__ void Sync() const { __syncwarp(Lanes()); }
+  [[nodiscard]] __device__ float Sum(float value) const {
+    return Reduce(value, [](float a, float b) { return __fadd_rn(a, b); });
+  }
+  [[nodiscard]] __device__ int Sum(int value) const {
+    return Reduce(value, [](int a, int b) { return a + b; });
+  }
+  [[nodiscard]] __device__ float Min(float value) const {
+    return Reduce(value, [](float a, float b) { return fminf(a, b); });
+  }
+  [[nodiscard]] __device__ int Max(int value) const {
+    return Reduce(value, [](int a, int b) { return max(a, b); });
+  }
+
+ private:
+  [[nodiscard]] __device__ unsigned Lanes() const { return ((1U << kSize) - 1) << (Lane() - Rank()); }
+
+  template <class T, class Combine>
+  __device__ T Reduce(T value, const Combine& combine) const {
+#pragma unroll
+    for (int step = kSize / 2; step > 0; step /= 2)
+      value = combine(value, __shfl_xor_sync(Lanes(), value, step));
+    return value;
+  }
+};
 
 struct WarpTeam {
   static constexpr int kSize = kWarp;
@@ -33,8 +66,8 @@ struct WarpTeam {
 using WholeBlock = BlockTeam<1024>;
 
 template <class Step>
-using TeamOf = std::conditional_t<Step::kTeam == TeamKind::kThread, steps::Solo,
-                                  std::conditional_t<Step::kTeam == TeamKind::kWarp, WarpTeam, WholeBlock>>;
+using TeamOf = std::tuple_element_t<static_cast<int>(Step::kTeam),
+                                    std::tuple<steps::Solo, GroupTeam, WarpTeam, WholeBlock>>;
 
 template <class Step>
 struct Job {

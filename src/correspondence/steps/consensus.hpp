@@ -47,7 +47,7 @@ struct Propose : StepOf<TeamKind::kThread, 4096> {
 };
 
 // Several angles, scales or views of one point are no independent evidence, so they share one vote.
-struct ShareVotes : StepOf<TeamKind::kThread, 2048> {
+struct ShareVotes : StepOf<TeamKind::kGroup, 2048> {
   // Matches within so many sigmas share, up to so many units. More discounts true neighbours too.
   static constexpr float kSigmas = 3;
   static constexpr float kMaxRadius = 30;
@@ -55,7 +55,8 @@ struct ShareVotes : StepOf<TeamKind::kThread, 2048> {
   Grid grid;  // in a
   const Keypoint* in_a;
 
-  CUDASIFT_HD void operator()(int item, const Solo& team) const {
+  template <class Team>
+  CUDASIFT_HD void operator()(int item, const Team& team) const {
     if (item >= grid.Count()) return;
     Correspondence& match = grid.matches[item];
     const float radius = Clamp(kSigmas * in_a[match.a].scale, kSamePlace, kMaxRadius * grid.cells->unit);
@@ -65,7 +66,8 @@ struct ShareVotes : StepOf<TeamKind::kThread, 2048> {
       sharers += SquaredNorm(other.at[kInA] - match.at[kInA]) <= Squared(radius) &&
                  SquaredNorm(other.at[kInB] - match.at[kInB]) <= Squared(radius_b);
     });
-    match.weight = match.score / static_cast<float>(Max(sharers, 1));
+    sharers = team.Sum(sharers);
+    if (team.Rank() == 0) match.weight = match.score / static_cast<float>(Max(sharers, 1));
   }
 };
 
@@ -89,7 +91,7 @@ struct VoteRule {
 };
 
 // Keeps the matches that get enough votes, with their maps refitted to the voters. An item is a slot.
-struct Vote : StepOf<TeamKind::kWarp, 256> {
+struct Vote : StepOf<TeamKind::kGroup, 256> {
   Grid grid;  // in a
   const Cells* cells_b;
   VoteRule rule;
@@ -97,15 +99,16 @@ struct Vote : StepOf<TeamKind::kWarp, 256> {
 
   template <class Team>
   CUDASIFT_HD void operator()(int item, const Team& team) const {
-    const Correspondence match = item < grid.Count() ? Judged(grid.matches[item], team) : NoMatch();
-    if (team.Rank() == 0) out[item] = match;
+    const Correspondence match = grid.At(item);
+    const Correspondence judged = match.weight > 0 ? Judged(match, team) : NoMatch();
+    if (team.Rank() == 0) out[item] = judged;
   }
 
  private:
   static constexpr float kPrior = 0.1F;       // the weight of the match's own map, in voters
   static constexpr float kEarlyShare = 0.6F;  // of the votes, before the last pass: a better map may win more
-  static constexpr float kNoise =
-      5;  // in pixels: nearer voters say little about the map, and weigh less in it
+  // In pixels: nearer voters say little about the map, and weigh less in it.
+  static constexpr float kNoise = 5;
 
   struct Tally {
     float votes;
@@ -161,8 +164,15 @@ struct Vote : StepOf<TeamKind::kWarp, 256> {
   }
 };
 
-// Of the matches that share a place in either image, keeps the best. An item is a slot.
-struct KeepUnique : StepOf<TeamKind::kWarp, 2048> {
+// The same, where a match has so many voters that a whole warp should read them.
+struct WideVote : Vote {
+  static constexpr TeamKind kTeam = TeamKind::kWarp;
+  static constexpr int kMinVoters = 64;
+};
+
+// Of the matches that share a place in either image, keeps the best. The others stay in the first grid
+// without weight, so a vote can follow with no new sort. An item is a slot.
+struct KeepUnique : StepOf<TeamKind::kGroup, 2048> {
   Grid grids[2];  // the same matches, in each image
   Correspondence* out;
 
@@ -171,7 +181,9 @@ struct KeepUnique : StepOf<TeamKind::kWarp, 2048> {
     const Correspondence match = grids[kInA].At(item);
     const bool kept =
         match.Exists() && team.Sum(Betters<kInA>(match, team) + Betters<kInB>(match, team)) == 0;
-    if (team.Rank() == 0) out[item] = kept ? match : NoMatch();
+    if (team.Rank() != 0) return;
+    out[item] = kept ? match : NoMatch();
+    if (match.Exists() && !kept) grids[kInA].matches[item].weight = 0;
   }
 
  private:

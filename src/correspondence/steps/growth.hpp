@@ -89,7 +89,7 @@ struct ListTargets : StepOf<TeamKind::kThread, 4096> {
 };
 
 // Each feature of the first image takes the most alike of those whose place and frame a seed predicts.
-struct Grow : StepOf<TeamKind::kWarp, 512> {
+struct Grow : StepOf<TeamKind::kGroup, 512> {
   // The search radius, in units: the keypoints' noise, and a share of the distance from the seed, up to a
   // limit. A wider one bridges more relief, but gives a wrong descriptor more chances.
   static constexpr float kMinRadius = 2;

@@ -20,9 +20,9 @@ namespace cudasift::math::steps {
 
 using Step = std::variant<
     MakeLevel<1>, MakeLevel<2>, RenderView, JoinViews, FitCells, CountPerCell, ScanCells, ListMembers,
-    PlaceInCells, Propose, ShareVotes, Vote, KeepUnique, RequireEvidence, ListTargets, Grow, Extrapolate,
-    AddMatches, Align, WriteMatches, WriteDistances, WriteCorrespondences, WritePoints, PairKeypoints,
-    WriteAligned, KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays, JoinPoints,
+    PlaceInCells, Propose, ShareVotes, Vote, WideVote, KeepUnique, RequireEvidence, ListTargets, Grow,
+    Extrapolate, AddMatches, Align, WriteMatches, WriteDistances, WriteCorrespondences, WritePoints,
+    PairKeypoints, WriteAligned, KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays, JoinPoints,
     // The structure search
     FindFill, SampleSweep, PoolGradients, BlurCellRows, FindFloors, NormaliseCells, CutPatches,
     SumNearNeighbours, WidenMaxima, FindBestPlaces, ScoreHypotheses, DropPeriodic, ChooseBest, WeighPeaks,

@@ -2,15 +2,16 @@
 //
 // A step is a struct of pointers and sizes, with `void operator()(int item, const Team& team) const`. A back
 // end calls that for each item, in no fixed order. The team is the threads that share the item: on a GPU a
-// thread, a warp or a block, as the step's base class asks, and on the CPU always Solo. All of a team's
-// threads must reach each of its sums together. Floats are summed in a fixed order.
+// thread, a group, a warp or a block, as the step's base class asks, and on the CPU always Solo. All of a
+// team's threads must reach each of its sums together. Floats are summed in a fixed order.
 #pragma once
 
 #include "math/common.hpp"
 
 namespace cudasift::math::steps {
 
-enum class TeamKind { kThread, kWarp, kBlock };
+// A group is a part of a warp, for items with only a few dozen loads to share.
+enum class TeamKind { kThread, kGroup, kWarp, kBlock };
 
 // `kItemsATask` is how many items a CPU thread takes at once, or kOneThread.
 template <TeamKind kKind, int kItemsATask>
@@ -18,8 +19,8 @@ struct StepOf {
   static constexpr TeamKind kTeam = kKind;
   static constexpr int kGrain = kItemsATask;
   static constexpr bool kVectorised = false;
-  static constexpr int kMaxRegisters =
-      0;  // of a GPU's thread, where a step's own choice leaves too few warps
+  // Of a GPU's thread, where the compiler's own choice leaves too few warps.
+  static constexpr int kMaxRegisters = 0;
 };
 
 // The same, for a step whose loops are worth compiling for each of the CPU's instruction sets.
@@ -47,8 +48,10 @@ struct Solo {
   // Only blocks have this.
   [[nodiscard]] CUDASIFT_HD int ExclusiveSum(int /*value*/) const { return 0; }
 
-  // Only warps have these two. The second is memory that the team shares, which here is the caller's own.
+  // Only groups and warps have this.
   [[nodiscard]] CUDASIFT_HD int Max(int value) const { return value; }
+
+  // Only warps have this: memory that the team shares, which here is the caller's own.
   template <class T>
   [[nodiscard]] CUDASIFT_HD T& Shared(T& own) const {
     return own;

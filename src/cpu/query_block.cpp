@@ -1,11 +1,12 @@
-// The queries are transposed into panels of kLanes. With AVX-512 VNNI a lane holds four bytes of a query,
-// less 128 since one operand must be signed. Else it holds one as a float, which is exact too: every sum is
-// an integer under 2^24.
+// The queries are transposed into panels of kLanes, in which a lane is a word of 32 bits. With AVX-512 VNNI
+// it holds four bytes of a query, less 128 since one operand must be signed. With AVX2 it holds two, as
+// shorts. Else it holds one as a float, which is exact too: every sum is an integer under 2^24.
 #include "cpu/query_block.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 #ifdef CUDASIFT_DISPATCH_X86
 #include <immintrin.h>
@@ -17,6 +18,10 @@ namespace {
 constexpr int kTargets = QueryBlock::kTargets;
 constexpr std::ptrdiff_t kWords = kDescriptorSize / 4;
 constexpr std::ptrdiff_t kPanelsAtOnce = 4;  // with VNNI: their sums fill 24 of 32 registers
+
+constexpr std::ptrdiff_t kPairs = kDescriptorSize / 2;
+
+enum class Operands { kFloats, kShorts, kBytes };
 
 using Targets = const std::uint8_t* [kTargets];
 
@@ -50,11 +55,42 @@ CUDASIFT_VECTORISED void MultiplyFloats(const float* __restrict panels, int lane
 }
 
 #ifdef CUDASIFT_DISPATCH_X86
-// CUDASIFT_NO_VNNI makes a processor that has it run the floats of others, for the tests.
-bool HasVnni() {
-  static const bool has =
-      HasAvx512() && __builtin_cpu_supports("avx512vnni") && std::getenv("CUDASIFT_NO_VNNI") == nullptr;
-  return has;
+// CUDASIFT_CPU_OPERANDS=shorts or floats makes a processor run the code of lesser ones, for the tests.
+Operands BestOperands() {
+  static const Operands best = [] {
+    const char* given = std::getenv("CUDASIFT_CPU_OPERANDS");
+    const std::string_view limit = given != nullptr ? given : "";
+    if (!HasAvx2() || limit == "floats") return Operands::kFloats;
+    const bool has_vnni = HasAvx512() && __builtin_cpu_supports("avx512vnni");
+    return has_vnni && limit != "shorts" ? Operands::kBytes : Operands::kShorts;
+  }();
+  return best;
+}
+
+__attribute__((target("avx2"))) void MultiplyShorts(const float* panels, int lanes, const Targets& targets,
+                                                    QueryBlock::Costs& dots) {
+  using Ints = int __attribute__((vector_size(32)));  // sums of type __m256i would spill
+  constexpr std::ptrdiff_t kHalf = kLanes / 2;
+  alignas(32) std::int16_t values[kTargets][kDescriptorSize];
+  for (int i = 0; i < kTargets; ++i) std::copy_n(targets[i], kDescriptorSize, values[i]);
+  for (std::ptrdiff_t first = 0; first < lanes; first += kLanes) {
+    const auto* panel = reinterpret_cast<const __m256i*>(panels + first * kPairs);
+    Ints sums[2 * kTargets] = {};
+    CUDASIFT_UNROLL(1)
+    for (std::ptrdiff_t k = 0; k < kPairs; ++k) {
+      CUDASIFT_UNROLL(12)
+      for (int s = 0; s < 2 * kTargets; ++s) {
+        int word = 0;
+        std::memcpy(&word, values[s / 2] + 2 * k, sizeof word);
+        sums[s] += reinterpret_cast<Ints>(_mm256_madd_epi16(_mm256_set1_epi32(word), panel[2 * k + s % 2]));
+      }
+    }
+    CUDASIFT_UNROLL(12)
+    for (int s = 0; s < 2 * kTargets; ++s) {
+      const Ints sum = sums[s];
+      std::memcpy(&dots[s / 2][first + s % 2 * kHalf], &sum, sizeof sum);
+    }
+  }
 }
 
 __attribute__((target("avx512f,avx512bw,avx512vnni"))) void MultiplyBytes(const float* panels, int lanes,
@@ -87,9 +123,7 @@ __attribute__((target("avx512f,avx512bw,avx512vnni"))) void MultiplyBytes(const 
   }
 }
 #else
-bool HasVnni() { return false; }
-void MultiplyBytes(const float* /*panels*/, int /*lanes*/, const Targets& /*targets*/,
-                   QueryBlock::Costs& /*dots*/) {}
+Operands BestOperands() { return Operands::kFloats; }
 #endif
 
 CUDASIFT_VECTORISED void DotsToCosts(const int* __restrict terms, int lanes, Metric metric,
@@ -102,24 +136,33 @@ CUDASIFT_VECTORISED void DotsToCosts(const int* __restrict terms, int lanes, Met
   }
 }
 
+// Puts a query into its lane, with `shift` added to each of its bytes.
+template <class Operand>
+void Transpose(const std::uint8_t* bytes, int shift, int query, float* panels) {
+  constexpr std::ptrdiff_t kLength = kDescriptorSize * sizeof(Operand) / sizeof(float);
+  Operand operands[kDescriptorSize];
+  for (int k = 0; k < kDescriptorSize; ++k) operands[k] = static_cast<Operand>(bytes[k] + shift);
+  float* lane = panels + query / kLanes * kLength * kLanes + query % kLanes;
+  for (std::ptrdiff_t k = 0; k < kLength; ++k)
+    std::memcpy(lane + k * kLanes, operands + k * (kDescriptorSize / kLength), sizeof(float));
+}
+
 }  // namespace
 
 QueryBlock::QueryBlock(const DescriptorSet& queries, int begin, int end, Metric metric, float* scratch)
-    : lanes_(WholeVectors(end - begin)), as_bytes_(HasVnni()), metric_(metric), scratch_(scratch) {
+    : lanes_(WholeVectors(end - begin)), metric_(metric), scratch_(scratch) {
   for (int i = 0; i < math::RoundUp<int>(lanes_, kPanelsAtOnce * kLanes); ++i) {
     const std::uint8_t* bytes = DescriptorOf(queries, std::min(begin + i, end - 1));
     terms_[i] = metric == Metric::kEuclidean ? SumOfSquares(bytes) : int{math::kLargestDot};
-    const std::ptrdiff_t length = as_bytes_ ? kWords : kDescriptorSize;
-    float* lane = scratch + i / kLanes * length * kLanes + i % kLanes;
-    if (as_bytes_) {
-      for (std::ptrdiff_t k = 0; k < kWords; ++k) {
-        std::uint32_t word = 0;
-        std::memcpy(&word, bytes + 4 * k, sizeof word);
-        word ^= 0x80808080U;
-        std::memcpy(lane + k * kLanes, &word, sizeof word);
-      }
-    } else {
-      for (std::ptrdiff_t k = 0; k < kDescriptorSize; ++k) lane[k * kLanes] = bytes[k];
+    switch (BestOperands()) {
+      case Operands::kBytes:
+        Transpose<std::int8_t>(bytes, -128, i, scratch);
+        break;
+      case Operands::kShorts:
+        Transpose<std::int16_t>(bytes, 0, i, scratch);
+        break;
+      case Operands::kFloats:
+        Transpose<float>(bytes, 0, i, scratch);
     }
   }
 }
@@ -127,11 +170,11 @@ QueryBlock::QueryBlock(const DescriptorSet& queries, int begin, int end, Metric 
 void QueryBlock::Measure(const DescriptorSet& targets, int first, Costs& costs) const {
   Targets each;
   for (int i = 0; i < kTargets; ++i) each[i] = DescriptorOf(targets, std::min(first + i, targets.count - 1));
-  if (as_bytes_) {
-    MultiplyBytes(scratch_, lanes_, each, costs);
-  } else {
-    Vectorised<MultiplyFloats>(scratch_, lanes_, each, costs);
-  }
+  if (BestOperands() == Operands::kFloats) Vectorised<MultiplyFloats>(scratch_, lanes_, each, costs);
+#ifdef CUDASIFT_DISPATCH_X86
+  if (BestOperands() == Operands::kShorts) MultiplyShorts(scratch_, lanes_, each, costs);
+  if (BestOperands() == Operands::kBytes) MultiplyBytes(scratch_, lanes_, each, costs);
+#endif
   Vectorised<DotsToCosts>(terms_, lanes_, metric_, each, costs);
 }
 

@@ -33,7 +33,6 @@ class QueryBlock {
 
  private:
   int lanes_;
-  bool as_bytes_;  // for AVX-512 VNNI; else as floats
   Metric metric_;
   float* scratch_;
   alignas(64) int terms_[kQueries] = {};  // what each query adds to all its costs

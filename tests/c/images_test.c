@@ -50,6 +50,18 @@ static void TestWholeCall(cudasift_image_matcher* matcher, const cudasift_image*
   CHECK(cudasift_match_images(matcher, a, NULL, NULL, &points) == CUDASIFT_INVALID_ARGUMENT);
 }
 
+/* No feature matches its negative, so these matches come from the structure search. */
+static void TestNegative(cudasift_image_matcher* matcher, const cudasift_image* a, cudasift_image b) {
+  static uint8_t negative[kSide * kSide];
+  SIZED(cudasift_point_arrays, arrays);
+  cudasift_point_matches* points = NULL;
+  for (int i = 0; i < kSide * kSide; ++i) negative[i] = 255 - pixels[i];
+  b.data = negative + kShift;
+  OK(cudasift_match_images(matcher, a, &b, NULL, &points));
+  CHECK(CountShifted(points, &arrays) > 200);
+  cudasift_point_matches_destroy(points);
+}
+
 static void TestSteps(cudasift_image_matcher* matcher, const cudasift_image* a, const cudasift_image* b) {
   const cudasift_keypoint in_a = {.x = 60, .y = 50, .scale = 2, .shape = {1, 0, 0, 1}};
   const cudasift_keypoint in_b = {.x = 60.7F - kShift, .y = 49.4F, .scale = 2, .shape = {1, 0, 0, 1}};
@@ -85,6 +97,7 @@ int main(void) {
   OK(cudasift_image_matcher_query(matcher, &info));
   CHECK(info.stream == NULL && (info.device < 0) == (TestDevice() < 0));
   TestWholeCall(matcher, &a, &b);
+  TestNegative(matcher, &a, b);
   TestSteps(matcher, &a, &b);
   cudasift_image_matcher_destroy(matcher);
   return 0;

@@ -39,6 +39,12 @@ def test_a_pair_gives_its_homography_and_a_picture(run, pair, device, tmp_path):
     assert (picture[..., 1] > picture[..., 0] + 50).mean() > 0.02
 
 
+def test_a_pair_with_reversed_contrast_gives_its_homography(run, pair, device, tmp_path):
+    negative = save(tmp_path / "negative.png", 255 - warp(texture()))
+    result = json.loads(run("sift_match", pair[0], negative, "--device", device, "--json"))
+    assert corner_error(result["model"]) < 1
+
+
 def matches_of(run, pair, *flags):
     file = pair[0].with_name("matches.txt")
     run("sift_match", *pair, "--device", "cpu", "--max-features", 300, "--matches", file, *flags)

@@ -123,8 +123,11 @@ const steps::Grid& Correspondences::SortInA() {
 }
 
 void Correspondences::Vote(const steps::VoteRule& rule) {
-  const steps::Vote vote{{}, sorts_[kInA].grid, sorts_[kInB].grid.cells, rule, matches_};
-  runner_.Run(rule.voters < steps::WideVote::kMinVoters ? steps::Step(vote) : steps::WideVote{vote}, slots_);
+  const auto run = [&](auto vote) {
+    vote = {{}, sorts_[kInA].grid, sorts_[kInB].grid.cells, rule, matches_};
+    runner_.Run(vote, slots_);
+  };
+  2 * rule.voters <= steps::NarrowVote::kMaxVoters ? run(steps::NarrowVote{}) : run(steps::WideVote{});
 }
 
 void Correspondences::KeepUnique() {
@@ -175,6 +178,7 @@ void Correspondences::Grow(int rounds, float max_distance) {
     slots_ = a_.capacity;
     runner_.Run(steps::Grow{{}, a_, b_, seeds, targets_, max_distance, matches_}, slots_);
     KeepUnique();
+    SortInA();
     Vote(GrownVote());
   }
 }
@@ -198,6 +202,7 @@ void Correspondences::AlignAndVote(const steps::PairPixels& pixels, float min_co
                                    bool guesses_only) {
   runner_.Run(steps::Align{{}, pixels, a_.keypoints, min_correlation, guesses_only, matches_}, slots_);
   KeepUnique();
+  SortInA();
   Vote(AlignedVote());
 }
 

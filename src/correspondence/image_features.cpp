@@ -102,7 +102,7 @@ void ImageFeatures::ExtractView(float tilt, float angle) {
     carver.Take(render.pixels, pixels);
     carver.Take(render.mask, pixels);
   });
-  runner_.Run(render, static_cast<int>(pixels));
+  runner_.Run(render, render.Items());
 
   Options options = options_;
   options.max_features = std::max(1, static_cast<int>(static_cast<float>(options.max_features) / tilt));

@@ -209,8 +209,10 @@ struct ImageMatcher::State {
       Access::TableOf(points)->window = matches.Window();
       return points;
     }
+    steps::PairPixels pixels{};
+    runner->Fork([&] { pixels = {{a.Pyramid(), b.Pyramid()}, b.Region()}; });
     FindSeeds(in_a, in_b, levels <= 1);
-    const steps::PairPixels pixels{{a.Pyramid(), b.Pyramid()}, b.Region()};
+    runner->Join();
     correspondences.GrowAndAlign(pixels, Untilted()[0].capacity, levels > 0);
     if (options.guide != nullptr) correspondences.AddAligned(pixels, match_descriptors());
     return ScenePoints(in_a.capacity, [&](const steps::PointArrays& out, float* evidence) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "correspondence/steps/steps.hpp"
@@ -35,7 +36,7 @@ struct NeighbourSearch {
   const int* pick_count = nullptr;
 };
 
-// It has no stream of its own, and whoever sets another must order the two.
+// It works on the stream that it is given, and whoever sets another must order the two.
 class StepRunner : public Backend {
  public:
   virtual std::unique_ptr<Scratch> NewScratch() = 0;
@@ -46,6 +47,10 @@ class StepRunner : public Backend {
 
   // For steps::RowRuns.
   [[nodiscard]] virtual int RunLength() const = 0;
+
+  // The steps that `work` queues follow those so far, but may run beside later ones, until Join.
+  virtual void Fork(const std::function<void()>& work) { work(); }
+  virtual void Join() {}
 
   // The steps so far write this table.
   virtual void MarkWritten(Table& /*table*/) {}

@@ -2,6 +2,7 @@
 #include "correspondence/runner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "correspondence/gpu/steps.hpp"
 #include "device/match.hpp"
@@ -74,6 +75,24 @@ class GpuRunner final : public detail::StepRunner {
     device::Correlate(correlation).Launch(stream_, hardware_.starts_early);
   }
 
+  void Fork(const std::function<void()>& work) override {
+    const OnDevice here(index_);
+    Order(stream_, branch_.get());
+    cudaStream_t trunk = std::exchange(stream_, branch_.get());
+    try {
+      work();
+    } catch (...) {
+      stream_ = trunk;
+      throw;
+    }
+    stream_ = trunk;
+  }
+
+  void Join() override {
+    const OnDevice here(index_);
+    Order(branch_.get(), stream_);
+  }
+
   void MarkWritten(detail::Table& table) override {
     const OnDevice here(index_);
     GpuTable::Of(table).MarkQueued(stream_);
@@ -82,7 +101,8 @@ class GpuRunner final : public detail::StepRunner {
   void Drain() noexcept override {
     try {
       const OnDevice here(index_);
-      if (!Capture(stream_)) CUDASIFT_CHECK(cudaStreamSynchronize(stream_));
+      if (Capture(stream_)) return;
+      for (cudaStream_t stream : {stream_, branch_.get()}) CUDASIFT_CHECK(cudaStreamSynchronize(stream));
     } catch (const Error&) {
       return;  // a broken device fails its next call too
     }
@@ -92,9 +112,16 @@ class GpuRunner final : public detail::StepRunner {
   [[nodiscard]] Stream GetStream() const override { return stream_; }
 
  private:
+  void Order(cudaStream_t earlier, cudaStream_t later) const {
+    CUDASIFT_CHECK(cudaEventRecord(mark_.get(), earlier));
+    CUDASIFT_CHECK(cudaStreamWaitEvent(later, mark_.get()));
+  }
+
   int index_;
   device::Hardware hardware_;
   cudaStream_t stream_ = nullptr;
+  OwnedStream branch_ = MakeStream(cudaStreamNonBlocking);
+  Event mark_ = MakeEvent();
   DeviceScratch parts_;
 };
 

@@ -11,10 +11,11 @@ using steps::TeamKind;
 
 constexpr int kThreads = 128;
 
-// The groups of a warp may diverge, so each names only its own lanes.
-class GroupTeam {
+// A warp, or a group of its lanes. Groups may diverge, so each names only its own.
+template <int kLanes>
+class LaneTeam {
  public:
-  static constexpr int kSize = 8;
+  static constexpr int kSize = kLanes;
 
   [[nodiscard]] __device__ int Rank() const { return static_cast<int>(threadIdx.x % kSize); }
   __device__ void Sync() const { __syncwarp(Lanes()); }
@@ -22,17 +23,35 @@ class GroupTeam {
     return Reduce(value, [](float a, float b) { return __fadd_rn(a, b); });
   }
   [[nodiscard]] __device__ int Sum(int value) const {
+    if (kSize == kWarp) return static_cast<int>(WarpSum(value));
     return Reduce(value, [](int a, int b) { return a + b; });
   }
   [[nodiscard]] __device__ float Min(float value) const {
     return Reduce(value, [](float a, float b) { return fminf(a, b); });
   }
   [[nodiscard]] __device__ int Max(int value) const {
+    constexpr unsigned kSign = 1U << 31U;
+    if (kSize == kWarp) return static_cast<int>(WarpMax(value ^ kSign) ^ kSign);
     return Reduce(value, [](int a, int b) { return max(a, b); });
   }
 
+  __device__ int Append(bool wants, int& count) const {
+    const unsigned wanting = __ballot_sync(Lanes(), wants) & Lanes();
+    const int place = count + __popc(wanting & ((1U << Lane()) - 1));
+    count += __popc(wanting);
+    return place;
+  }
+
+  template <class T>
+  [[nodiscard]] __device__ T& Shared(T& /*own*/) const {
+    __shared__ T of_team[kThreads / kSize];
+    return of_team[threadIdx.x / kSize];
+  }
+
  private:
-  [[nodiscard]] __device__ unsigned Lanes() const { return ((1U << kSize) - 1) << (Lane() - Rank()); }
+  [[nodiscard]] __device__ unsigned Lanes() const {
+    return kAllLanes >> (kWarp - kSize) << (Lane() - Rank());
+  }
 
   template <class T, class Combine>
   __device__ T Reduce(T value, const Combine& combine) const {
@@ -43,31 +62,11 @@ class GroupTeam {
   }
 };
 
-struct WarpTeam {
-  static constexpr int kSize = kWarp;
-
-  [[nodiscard]] __device__ int Rank() const { return Lane(); }
-  __device__ void Sync() const { __syncwarp(); }
-  [[nodiscard]] __device__ float Sum(float value) const { return WarpTotal(value); }
-  [[nodiscard]] __device__ int Sum(int value) const { return static_cast<int>(WarpSum(value)); }
-  [[nodiscard]] __device__ float Min(float value) const { return WarpMin(value); }
-  [[nodiscard]] __device__ int Max(int value) const {
-    constexpr unsigned kSign = 1U << 31U;
-    return static_cast<int>(WarpMax(value ^ kSign) ^ kSign);
-  }
-
-  template <class T>
-  [[nodiscard]] __device__ T& Shared(T& /*own*/) const {
-    __shared__ T of_warp[kThreads / kWarp];
-    return of_warp[threadIdx.x / kWarp];
-  }
-};
-
 using WholeBlock = BlockTeam<1024>;
 
 template <class Step>
 using TeamOf = std::tuple_element_t<static_cast<int>(Step::kTeam),
-                                    std::tuple<steps::Solo, GroupTeam, WarpTeam, WholeBlock>>;
+                                    std::tuple<steps::Solo, LaneTeam<8>, LaneTeam<kWarp>, WholeBlock>>;
 
 template <class Step>
 struct Job {

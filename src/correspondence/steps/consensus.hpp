@@ -91,7 +91,12 @@ struct VoteRule {
 };
 
 // Keeps the matches that get enough votes, with their maps refitted to the voters. An item is a slot.
-struct Vote : StepOf<TeamKind::kGroup, 256> {
+template <TeamKind kKind, int kRoom>
+struct Vote : StepOf<kKind, 256> {
+  // A window holds more than the rule asks for, but twice that only where it reaches into a cluster. Those
+  // past so many have no say.
+  static constexpr int kMaxVoters = kRoom;
+
   Grid grid;  // in a
   const Cells* cells_b;
   VoteRule rule;
@@ -100,7 +105,7 @@ struct Vote : StepOf<TeamKind::kGroup, 256> {
   template <class Team>
   CUDASIFT_HD void operator()(int item, const Team& team) const {
     const Correspondence match = grid.At(item);
-    const Correspondence judged = match.weight > 0 ? Judged(match, team) : NoMatch();
+    const Correspondence judged = match.Exists() ? Judged(match, team) : NoMatch();
     if (team.Rank() == 0) out[item] = judged;
   }
 
@@ -110,6 +115,17 @@ struct Vote : StepOf<TeamKind::kGroup, 256> {
   // In pixels: nearer voters say little about the map, and weigh less in it.
   static constexpr float kNoise = 5;
 
+  // From the match to a voter, in each image.
+  struct alignas(16) Steps {
+    Vec2 from;
+    Vec2 to;
+  };
+
+  struct Voters {
+    Steps steps[kMaxVoters];
+    float weights[kMaxVoters];
+  };
+
   struct Tally {
     float votes;
     Mat2 moved;   // the weighted sum of (step in b) (step in a)'
@@ -118,14 +134,16 @@ struct Vote : StepOf<TeamKind::kGroup, 256> {
 
   template <class Team>
   [[nodiscard]] CUDASIFT_HD Correspondence Judged(Correspondence match, const Team& team) const {
-    const Window window = grid.Holding(rule.voters, match.at[kInA], INFINITY, team);
+    Voters own;
+    Voters& voters = team.Shared(own);
+    const int count = Gather(match, voters, team);
     const float shrink =
         powf(rule.last_tolerance / rule.first_tolerance, 1 / static_cast<float>(rule.passes - 1));
     float tolerance = rule.first_tolerance;
     float votes = 0;
     Mat2 map = match.map;
     for (int pass = 0; pass < rule.passes; ++pass, tolerance *= shrink) {
-      const Tally tally = Count(match, map, tolerance, window, team);
+      const Tally tally = Count(map, tolerance, voters, count, team);
       votes = team.Sum(tally.votes) + (rule.scores ? match.weight : 0);
       if (votes < (pass + 1 < rule.passes ? kEarlyShare : 1) * rule.min_votes) return NoMatch();
       // Least squares, held to the frames' own map where the voters lie in a line.
@@ -138,23 +156,44 @@ struct Vote : StepOf<TeamKind::kGroup, 256> {
     return match;
   }
 
+  // The nearby matches with a like map. Each pass reads them all, so they are packed once. Returns how many.
   template <class Team>
-  [[nodiscard]] CUDASIFT_HD Tally Count(const Correspondence& match, const Mat2& map, float tolerance,
-                                        const Window& window, const Team& team) const {
+  CUDASIFT_HD int Gather(const Correspondence& match, Voters& voters, const Team& team) const {
     const float unlike = Squared(rule.map_tolerance) * SquaredNorm(match.map);
+    const Window window = grid.Holding(rule.voters, match.at[kInA], INFINITY, team);
+    int count = 0;
+    CellSpan next = grid.RowOf(window, window.rows.begin);  // loaded a turn ahead
+    for (int row = window.rows.begin; row < window.rows.end; ++row) {
+      const CellSpan span = next;
+      next = grid.RowOf(window, Min(row + 1, window.rows.end - 1));
+      for (int i = span.begin + team.Rank(); i - team.Rank() < span.end; i += Team::kSize) {
+        const Correspondence other = grid.matches[Min(i, span.end - 1)];
+        const Steps steps{other.at[kInA] - match.at[kInA], other.at[kInB] - match.at[kInB]};
+        const bool votes = (i < span.end) & (SquaredNorm(other.map - match.map) < unlike) &
+                           (Min(SquaredNorm(steps.from), SquaredNorm(steps.to)) > Squared(kSamePlace));
+        const int place = team.Append(votes, count);
+        if (!votes || place >= kMaxVoters) continue;
+        voters.steps[place] = steps;
+        voters.weights[place] = Min(other.weight, rule.max_weight);
+      }
+    }
+    team.Sync();
+    return Min(count, int{kMaxVoters});
+  }
+
+  template <class Team>
+  [[nodiscard]] CUDASIFT_HD Tally Count(const Mat2& map, float tolerance, const Voters& voters, int count,
+                                        const Team& team) const {
     const float tolerance_in_b = tolerance * Magnification(map);
     const float noise = cells_b->unit;
     Tally tally{};
-    grid.ForEach(window, team, [&](const Correspondence other) {  // a copy, so that its loads overlap
-      if (SquaredNorm(other.map - match.map) >= unlike) return;
-      const Vec2 from = other.at[kInA] - match.at[kInA];
-      const Vec2 to = other.at[kInB] - match.at[kInB];
-      if (Min(SquaredNorm(from), SquaredNorm(to)) <= Squared(kSamePlace)) return;
-      if (SquaredNorm(to - map * from) >= Squared(tolerance_in_b * Length(from) + noise)) return;
-      const float weight = Min(other.weight, rule.max_weight);
+    for (int i = team.Rank(); i < count; i += Team::kSize) {
+      const auto [from, to] = voters.steps[i];
+      if (SquaredNorm(to - map * from) >= Squared(tolerance_in_b * Length(from) + noise)) continue;
+      const float weight = voters.weights[i];
       const Vec2 weighted = FastDivide(weight, SquaredNorm(from) + Squared(kNoise)) * from;
       tally = {tally.votes + weight, tally.moved + Outer(to, weighted), tally.spread + Outer(from, weighted)};
-    });
+    }
     return tally;
   }
 
@@ -164,14 +203,10 @@ struct Vote : StepOf<TeamKind::kGroup, 256> {
   }
 };
 
-// The same, where a match has so many voters that a whole warp should read them.
-struct WideVote : Vote {
-  static constexpr TeamKind kTeam = TeamKind::kWarp;
-  static constexpr int kMinVoters = 64;
-};
+using NarrowVote = Vote<TeamKind::kGroup, 96>;
+using WideVote = Vote<TeamKind::kWarp, 512>;
 
-// Of the matches that share a place in either image, keeps the best. The others stay in the first grid
-// without weight, so a vote can follow with no new sort. An item is a slot.
+// Of the matches that share a place in either image, keeps the best. An item is a slot.
 struct KeepUnique : StepOf<TeamKind::kGroup, 2048> {
   Grid grids[2];  // the same matches, in each image
   Correspondence* out;
@@ -181,9 +216,7 @@ struct KeepUnique : StepOf<TeamKind::kGroup, 2048> {
     const Correspondence match = grids[kInA].At(item);
     const bool kept =
         match.Exists() && team.Sum(Betters<kInA>(match, team) + Betters<kInB>(match, team)) == 0;
-    if (team.Rank() != 0) return;
-    out[item] = kept ? match : NoMatch();
-    if (match.Exists() && !kept) grids[kInA].matches[item].weight = 0;
+    if (team.Rank() == 0) out[item] = kept ? match : NoMatch();
   }
 
  private:

@@ -66,6 +66,12 @@ struct Grid {
     return {cells->x.Between(at.x - radius, at.x + radius), cells->y.Between(at.y - radius, at.y + radius)};
   }
 
+  // The matches in one of a window's rows of cells.
+  [[nodiscard]] CUDASIFT_HD CellSpan RowOf(const Window& window, int row) const {
+    const int* first = starts + row * cells->x.cells;
+    return {first[window.columns.begin], first[window.columns.end]};
+  }
+
   // About the smallest window around `at` that holds `wanted` matches, but none much past `reach`.
   template <class Team>
   [[nodiscard]] CUDASIFT_HD Window Holding(int wanted, Vec2 at, float reach, const Team& team) const {
@@ -75,9 +81,10 @@ struct Grid {
     for (float radius = cells->x.step / 2;;) {
       const Window window = Around(at, radius);
       int count = 0;
-      for (int row = window.rows.begin + team.Rank(); row < window.rows.end; row += Team::kSize)
-        count += starts[row * cells->x.cells + window.columns.end] -
-                 starts[row * cells->x.cells + window.columns.begin];
+      for (int row = window.rows.begin + team.Rank(); row < window.rows.end; row += Team::kSize) {
+        const CellSpan span = RowOf(window, row);
+        count += span.end - span.begin;
+      }
       count = team.Sum(count);
       if (count >= wanted || radius >= reach) return window;
       const float lack = FastSqrt(static_cast<float>(wanted) / static_cast<float>(count + 1));
@@ -89,13 +96,10 @@ struct Grid {
   template <class Team, class Visit>
   CUDASIFT_HD void ForEach(const Window& window, const Team& team, const Visit& visit) const {
     constexpr int kAcross = Min(Team::kSize, 4);
-    const int columns = cells->x.cells;
     for (int row = window.rows.begin + team.Rank() / kAcross; row < window.rows.end;
          row += Team::kSize / kAcross) {
-      const int end = starts[row * columns + window.columns.end];
-      for (int i = starts[row * columns + window.columns.begin] + team.Rank() % kAcross; i < end;
-           i += kAcross)
-        visit(matches[i]);
+      const CellSpan span = RowOf(window, row);
+      for (int i = span.begin + team.Rank() % kAcross; i < span.end; i += kAcross) visit(matches[i]);
     }
   }
 };

@@ -20,7 +20,7 @@ namespace cudasift::math::steps {
 
 using Step = std::variant<
     MakeLevel<1>, MakeLevel<2>, RenderView, JoinViews, FitCells, CountPerCell, ScanCells, ListMembers,
-    PlaceInCells, Propose, ShareVotes, Vote, WideVote, KeepUnique, RequireEvidence, ListTargets, Grow,
+    PlaceInCells, Propose, ShareVotes, NarrowVote, WideVote, KeepUnique, RequireEvidence, ListTargets, Grow,
     Extrapolate, AddMatches, Align, WriteMatches, WriteDistances, WriteCorrespondences, WritePoints,
     PairKeypoints, WriteAligned, KeepInliers, ListSeeds, FindTraits, DropRepeats, DropOverlays, JoinPoints,
     // The structure search

@@ -48,10 +48,16 @@ struct Solo {
   // Only blocks have this.
   [[nodiscard]] CUDASIFT_HD int ExclusiveSum(int /*value*/) const { return 0; }
 
-  // Only groups and warps have this.
+  // Only groups and warps have the rest.
   [[nodiscard]] CUDASIFT_HD int Max(int value) const { return value; }
 
-  // Only warps have this: memory that the team shares, which here is the caller's own.
+  // Gives the threads that want one the next places in a list of `count`, in their order, and counts them.
+  CUDASIFT_HD int Append(bool wants, int& count) const {
+    count += wants ? 1 : 0;
+    return count - 1;
+  }
+
+  // Memory that the team shares, which here is the caller's own.
   template <class T>
   [[nodiscard]] CUDASIFT_HD T& Shared(T& own) const {
     return own;

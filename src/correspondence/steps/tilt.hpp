@@ -40,8 +40,8 @@ inline TiltedView MakeTiltedView(int width, int height, float tilt, float angle)
 struct RenderView : StepOf<TeamKind::kThread, 1 << 14> {
   static constexpr int kMaxTaps = 16;
   static constexpr float kBlurReach = 2.5F;  // in sigmas
-  static constexpr float kMargin =
-      3;  // in the view's pixels: nearer the image's edge, features are of that edge
+  // In the view's pixels: nearer the image's edge, features are of that edge.
+  static constexpr float kMargin = 3;
 
   GreyPlane image;
   Region region;
@@ -61,24 +61,29 @@ struct RenderView : StepOf<TeamKind::kThread, 1 << 14> {
     for (int i = 0; i <= taps; ++i) weights[i] /= sum;
   }
 
+  [[nodiscard]] int Items() const { return view.width * RoundUp(view.height, kBandRows); }
+
   CUDASIFT_HD void operator()(int item, const Solo& /*team*/) const {
-    const int row = item / view.width;
-    const Vec2 at =
-        view.origin + view.back * Vec2{static_cast<float>(item - row * view.width), static_cast<float>(row)};
+    const int column = item / kBandRows % view.width;
+    const int row = item / kBandRows / view.width * kBandRows + item % kBandRows;
+    if (row >= view.height) return;
+    const Vec2 at = view.origin + view.back * Vec2{static_cast<float>(column), static_cast<float>(row)};
     float sum = weights[0] * image.Bilinear(at);
     for (int i = 1; i <= taps; ++i) {
       const Vec2 step = static_cast<float>(i) * view.direction;
       sum += weights[i] * (image.Bilinear(at - step) + image.Bilinear(at + step));
     }
-    pixels[item] = sum;
+    pixels[row * view.width + column] = sum;
     const Vec2 u = kMargin * view.back.u;
     const Vec2 v = kMargin * view.back.v;
-    mask[item] =
-        Contains(region, at.x, at.y) && Shows(at + u) && Shows(at - u) && Shows(at + v) && Shows(at - v) ? 1
-                                                                                                         : 0;
+    const bool shown = Shows(at + u) && Shows(at - u) && Shows(at + v) && Shows(at - v);
+    mask[row * view.width + column] = shown && Contains(region, at.x, at.y) ? 1 : 0;
   }
 
  private:
+  // The items go down the columns of a band. A warp then reads a compact patch of the image, at any angle.
+  static constexpr int kBandRows = 8;
+
   [[nodiscard]] CUDASIFT_HD bool Shows(Vec2 at) const {
     return Contains({region.mask, region.mask_stride, region.width, region.height}, at.x, at.y);
   }

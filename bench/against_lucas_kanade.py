@@ -2,10 +2,10 @@
 
     python bench/against_lucas_kanade.py DRIVE PHOTO [--device cpu] [--threads 1]
 
-DRIVE is a folder in the form of KITTI's odometry: frames that sort by name, poses.txt with a 3 x 4 matrix from
-camera to world on each line, and K.txt. The pan is made from PHOTO. It turns, zooms and flickers, has noise, and
-a bar sweeps over every point. A track is good after N frames if it then lies within 2 pixels of its true
-epipolar line, or on the pan of its true place.
+DRIVE is a folder in the form of KITTI's odometry: frames that sort by name, poses.txt with a 3 x 4 matrix
+from camera to world on each line, and K.txt. The pan is made from PHOTO. It turns, zooms and flickers, has
+noise, and a bar sweeps over every point. A track is good after N frames if it then lies within 2 pixels of
+its true epipolar line, or on the pan of its true place.
 """
 
 import argparse
@@ -68,7 +68,9 @@ def render_pan(photo: Path) -> Video:
         view = np.eye(3)
         view[:2] = cv2.getRotationMatrix2D(centre.tolist(), -0.7 * k, 1.006**k)
         view[:2, 2] += (320, 240) - centre
-        frame = cv2.warpAffine(scene, view[:2], (640, 480), flags=cv2.INTER_CUBIC) * (0.85 + 0.15 * np.cos(k / 2))
+        frame = cv2.warpAffine(scene, view[:2], (640, 480), flags=cv2.INTER_CUBIC) * (
+            0.85 + 0.15 * np.cos(k / 2)
+        )
         frame[:, np.abs(np.arange(640) - 40 * (k - 20)) < 30] = 100
         frames.append(noise.normal(frame, 2).clip(0, 255).astype(np.uint8))
         views.append(view)

@@ -54,7 +54,7 @@ __device__ __forceinline__ void BlurRun(const float* first, const float* taps, f
 template <int kStep = 1, int kCount>
 __device__ __forceinline__ void LoadColumn(const Plane& plane, int x, int top, float (&column)[kCount]) {
   const float* pixel = plane.pixels + math::Clamp(x, 0, plane.width - 1);
-  __builtin_assume(__isGlobal(pixel));
+  CUDASIFT_ASSUME_GLOBAL(pixel);
   if (top >= 0 && top + kStep * (kCount - 1) < plane.height) {
     // With a pitch that it knows to be uniform, the compiler spends two instructions on each address, not
     // one.

@@ -150,7 +150,7 @@ class Tile {
     if (corner.y / 2 + y >= next.height) return;
     float* row =
         next.pixels + static_cast<std::ptrdiff_t>(corner.y / 2 + y) * next.pitch + (corner.x / 2 + x);
-    __builtin_assume(__isGlobal(row));
+    CUDASIFT_ASSUME_GLOBAL(row);
     const int room = next.width - (corner.x / 2 + x);
 #pragma unroll
     for (int i = 0; i < kWidth / 2; i += kLanesARow) {

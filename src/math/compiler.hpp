@@ -34,3 +34,6 @@
 #else
 #define CUDASIFT_INDEPENDENT
 #endif
+
+// In a kernel, for a pointer that came through shared memory: its loads then need no generic addresses.
+#define CUDASIFT_ASSUME_GLOBAL(pointer) __builtin_assume(__isGlobal(pointer))

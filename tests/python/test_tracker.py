@@ -56,7 +56,9 @@ def test_a_mask_a_blank_frame_and_bad_arguments(device):
 
 def test_the_sample_draws_a_video_and_overwrites_nothing(tmp_path):
     for k in range(4):
-        cv2.imwrite(str(tmp_path / f"{k}.png"), cv2.cvtColor(frame(k), cv2.COLOR_BGR2GRAY)[..., None].repeat(3, 2))
+        cv2.imwrite(
+            str(tmp_path / f"{k}.png"), cv2.cvtColor(frame(k), cv2.COLOR_BGR2GRAY)[..., None].repeat(3, 2)
+        )
     command = [sys.executable, SAMPLES / "draw_tracks.py", tmp_path / "%d.png", tmp_path / "out.mp4"]
     subprocess.run(command, check=True)
     video = cv2.VideoCapture(str(tmp_path / "out.mp4"))

@@ -279,27 +279,27 @@ struct RetryTracks : VectorisedStepOf<TeamKind::kWarp, 64> {
 // Copies the new frame's pyramid over the last one's. Swapping the two would change the next frame's
 // launches, which a graph's replay cannot. An item is a run of floats.
 struct KeepFrame : StepOf<TeamKind::kWarp, 1 << 14> {
-  explicit KeepFrame(const FramePair& frames)
-      : from(frames.next.levels[0].pixels), to(frames.last.levels[0].pixels) {}
+  static constexpr int kRun = 128;  // Carver's alignment, so no run crosses into another level
 
-  // The one follows the other in memory.
-  [[nodiscard]] int Items() const { return static_cast<int>((to - from) / kRun); }
+  static_assert(kRun <= 32 * RowRuns::kPixelsAThread);
+
+  GreyPyramid from;
+  float* to;  // it follows the other in memory
+
+  [[nodiscard]] int Items() const { return static_cast<int>((to - from.levels[0].pixels) / kRun); }
 
   template <class Team>
   CUDASIFT_HD void operator()(int item, const Team& team) const {
-    struct alignas(16) Quad {
-      float at[4];
-    };
-    const std::ptrdiff_t first = std::ptrdiff_t{item} * (kRun / 4);
-    ForEach(kRun / 4, team, [&](int i) {
-      reinterpret_cast<Quad*>(to)[first + i] = reinterpret_cast<const Quad*>(from)[first + i];
-    });
+    const std::ptrdiff_t offset = std::ptrdiff_t{item} * kRun;
+    const float* first = from.levels[0].pixels + offset;
+    std::ptrdiff_t left = 0;  // in the run's level
+    CUDASIFT_UNROLLED
+    for (const GreyPlane& level : from.levels) {
+      if (level.pixels <= first) left = level.pixels + level.width * level.height - first;
+    }
+    const RowRuns::Run run{0, 0, left < kRun ? static_cast<int>(left) : kRun};
+    run.Fill(to + offset, team, [&](int i) { return first[i]; });
   }
-
-  static constexpr int kRun = 128;  // Carver's alignment
-
-  const float* from;
-  float* to;
 };
 
 }  // namespace cudasift::math::steps

@@ -136,7 +136,7 @@ struct Tracker::State {
     detail::FillPyramid(*runner, greys, frames.next);
     Follow();
     Replenish();
-    const steps::KeepFrame keep(frames);
+    const steps::KeepFrame keep{{}, frames.next, frames.last.levels[0].pixels};
     runner->Run(keep, keep.Items());
     return Write(std::move(table));
   }

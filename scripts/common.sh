@@ -149,6 +149,6 @@ configure_for_tests() {
   local cache=()
   if command -v ccache >/dev/null; then cache=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache); fi
   CUDAARCHS=${CUDAARCHS:-$(own_architectures 75-real 75-virtual 90-real)} \
-    configure "$build" -DCUDASIFT_CUDA=ON -DCUDASIFT_BUILD_{PROGRAMS,TOOLS,TESTS}=ON \
+    configure "$build" -DCUDASIFT_{CUDA,CPU_DISPATCH}=ON -DCUDASIFT_BUILD_{PROGRAMS,TOOLS,TESTS}=ON \
     -DCUDASIFT_PRECOMPILE=OFF "${cache[@]}" "$@"
 }

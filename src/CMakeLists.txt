@@ -26,8 +26,10 @@ target_compile_options(cudasift PRIVATE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
 cudasift_precompile(cudasift)
+if(CUDASIFT_SANITIZE OR NOT CUDASIFT_CPU_DISPATCH) # the sanitizers' checks leave no loop vectorised
+  target_compile_definitions(cudasift PRIVATE CUDASIFT_NO_DISPATCH)
+endif()
 if(CUDASIFT_SANITIZE)
-  target_compile_definitions(cudasift PRIVATE CUDASIFT_SANITIZED)
   # The files that loop over pixels or matches. RANSAC and the range would not win back the time of -O2.
   list(FILTER sources INCLUDE REGEX "cpu|range")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

@@ -18,6 +18,22 @@ def errors(a_xy, b_xy):
     return np.linalg.norm(cv2.perspectiveTransform(a_xy[None].astype(float), VIEW)[0] - b_xy, axis=1)
 
 
+@pytest.mark.parametrize("size", [1, 1.3])
+def test_pages_in_large_type_match_on_an_overlap_and_not_on_their_words(device, size):
+    words = "the feature of each image is matched with another by its descriptor and verified against geometry"
+
+    def page(seed):
+        random, image = np.random.default_rng(seed), np.full((400, 500), 245, np.uint8)
+        for y in range(40, 400, int(40 * size)):
+            line = " ".join(random.choice(words.split(), 12))
+            cv2.putText(image, line, (5, y), cv2.FONT_HERSHEY_COMPLEX, size, 10, 1, cv2.LINE_AA)
+        return image
+
+    assert len(cudasift.match_images(page(0), page(1), device=device)) == 0
+    found = cudasift.match_images(page(0)[:240], page(0)[160:], device=device)
+    assert np.sum(abs(found.a_xy - found.b_xy - (0, 160)).max(axis=1) < 0.5) > 200
+
+
 @pytest.mark.parametrize(("effort", "median"), [("fast", 0.3), ("thorough", 0.08), ("extreme", 0.08)])
 def test_each_effort_gives_points(device, effort, median):
     found = cudasift.match_images(A, B, effort=effort, max_features=400, device=device)

@@ -91,8 +91,11 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
   // Between pages of other text over half of the seeds are by chance, and in a true pair under a third. Past
   // this share, only seeds with more votes than a word gets stay.
   static constexpr float kChanceShare = 0.4F;
-  // If that drops this share, the rest is a long word.
-  static constexpr float kOnlyChanceShare = 0.95F;
+
+  // In large type a word gets more votes. But over this share of a text's seeds are repeated, and of a
+  // facade's under 0.7. A word then moves with under a tenth of all seeds, and a thin overlap with a quarter.
+  static constexpr float kTextShare = 0.75F;
+  static constexpr float kMinCoherentShare = 0.18F;
 
   // Between like walls, over this share of the seeds are imitations. So they are where one wall is seen from
   // far apart, but then more seeds are distinct and supported. If kMinAnchors are, the distinct ones stay.
@@ -116,23 +119,45 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
     const bool like_walls = imitations >= Max(kMinRepeats, kImitationShare * all) &&
                             imitations > with(kNearest) && 2 * with(kRepeated) > all;
     const bool anchored = like_walls && with(kDistinct | kSupported) >= kMinAnchors;
+    const bool has_surface = with(kOverAWall) >= kMinAnchors;
+    const bool only_words = !has_surface && with(kRepeated) > Max(kMinRepeats, kTextShare * all) &&
+                            MostThatMoveTogether(team) < kMinCoherentShare * all;
     const auto drops = [&](int i) {
       const unsigned traits = seeds.traits[i];
       const bool by_chance =
           chance > kChanceShare * all ? (traits & kOverAWord) == 0 : (traits & kByChance) != 0;
       const bool imitates = (traits & (kOverAWall | (anchored ? kDistinct : 0))) == 0;
-      const bool dropped = (chance >= kMinRepeats && by_chance) || (like_walls && imitates);
+      const bool dropped = only_words || (chance >= kMinRepeats && by_chance) || (like_walls && imitates);
       if (dropped) matches[seeds.slots[i]].a = -1;
       return dropped;
     };
-    const int dropped = chance >= kMinRepeats || like_walls ? CountIf(count, team, drops) : 0;
+    const int dropped = only_words || chance >= kMinRepeats || like_walls ? CountIf(count, team, drops) : 0;
     if (verdict.resident == nullptr) return;
     Summary summary{};
-    const float min_dropped = chance > kChanceShare * all ? kOnlyChanceShare * all : Max(all, 1.0F);
-    summary.rows = with(kOverAWall) >= kMinAnchors              ? kOneScene
-                   : static_cast<float>(dropped) >= min_dropped ? kOnlyRepeats
-                                                                : kOpen;
+    summary.rows = has_surface ? kOneScene : dropped >= Max(count, 1) ? kOnlyRepeats : kOpen;
     if (team.Rank() == 0) Publish(summary, verdict);
+  }
+
+ private:
+  // The most seeds, anywhere in the image, that follow one seed's map. A sample of the slots is tried.
+  template <class Team>
+  [[nodiscard]] CUDASIFT_HD float MostThatMoveTogether(const Team& team) const {
+    constexpr int kTried = 128;
+    constexpr float kTolerance = 0.1F;  // of the distance, for perspective and a page's curl
+    constexpr float kNoise = 2;         // in pixels
+    const int count = *seeds.count;
+    float most = 0;
+    for (int i = team.Rank(); i < count; i += Team::kSize) {
+      if (seeds.slots[i] % DivideUp(count, kTried) != 0) continue;
+      const Correspondence leader = matches[seeds.slots[i]];
+      most = Max(most, static_cast<float>(CountIf(count, Solo(), [&](int j) {
+                   const Vec2(&at)[2] = matches[seeds.slots[j]].at;
+                   const Vec2 to = at[kInB] - leader.at[kInB];
+                   return Length(to - leader.map * (at[kInA] - leader.at[kInA])) <
+                          kTolerance * Length(to) + kNoise;
+                 })));
+    }
+    return -team.Min(-most);
   }
 };
 

@@ -36,7 +36,6 @@ class Tiling {
     }
   }
 
-  [[nodiscard]] CUDASIFT_HD int TilesBefore(int octave) const { return first_[octave]; }
   [[nodiscard]] CUDASIFT_HD int Tiles() const { return first_[math::kMaxOctaves]; }
 
   struct Place {

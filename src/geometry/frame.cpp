@@ -1,8 +1,8 @@
 #include "geometry/frame.hpp"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "geometry/sample.hpp"
@@ -63,12 +63,13 @@ math::Frame FrameOf(const Scatter& scatter, double spread) {
 
 void PutInFrame(const math::Frame& frame, const double* points, int count, int dimensions, float* out,
                 int stride) {
-  for (int axis = 0; axis < dimensions; ++axis) {
-    const double origin = frame.origin[axis];
-    for (std::ptrdiff_t i = 0; i < count; ++i) {
-      const double value = (points[i * dimensions + axis] - origin) * frame.scale;
-      out[i * stride + axis] = std::abs(value) <= FLT_MAX ? static_cast<float>(value) : NAN;
-    }
+  static_assert(std::numeric_limits<float>::is_iec559, "so what is too large for a float becomes infinite");
+  const auto [x, y, z] = frame.origin;
+  const double scale = frame.scale;
+  for (int i = 0; i < count; ++i, points += dimensions, out += stride) {
+    out[0] = static_cast<float>((points[0] - x) * scale);
+    out[1] = static_cast<float>((points[1] - y) * scale);
+    if (dimensions == 3) out[2] = static_cast<float>((points[2] - z) * scale);
   }
 }
 

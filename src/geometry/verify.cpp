@@ -97,10 +97,10 @@ class Verification {
     detail::RequireCount("the number of points in the batch", rows, kMaxRows);
     const auto table =
         pool_.AcquireBatch({{detail::Roomy(static_cast<int>(rows)), {kRow * sizeof(float)}}})[0];
-    std::vector<float> values(rows * kRow);
-    float* row = values.data();
+    const std::unique_ptr<float[]> values(new float[rows * kRow]);
+    float* row = values.get();
     for (const SceneMatches& image : images) {
-      const float* resident = table->Resident<float>(0) + (row - values.data());
+      const float* resident = table->Resident<float>(0) + (row - values.get());
       Add(table, {resident, resident + 3, kRow, nullptr, nullptr, image.count}, false)
           .SetCameras(image.camera, image.camera);
       const auto [median, spread] = detail::ScatterOf(image.xyz, image.count, 3);
@@ -109,7 +109,7 @@ class Verification {
       detail::PutInFrame(frame, image.xyz, image.count, 3, row, kRow);
       for (std::ptrdiff_t i = 0; i < image.count; ++i, row += kRow) std::copy_n(image.xy + 2 * i, 2, row + 3);
     }
-    table->Fill(static_cast<int>(rows), {values.data()}, backend_.GetStream());
+    table->Fill(static_cast<int>(rows), {values.get()}, backend_.GetStream());
     return *this;
   }
 

@@ -65,8 +65,9 @@ CUDASIFT_TEAMWORK int BetterPose(Team& team, const Essential& essential, const M
   constexpr float kStandardErrors = 2.5F;
   constexpr float kMinShare = 0.2F;  // of the noise, which in real images depends on the direction
   const auto totals = team.template Sum<3, 1>(all.count, [=](int i, auto& sums) CUDASIFT_INLINED {
-    const float of_first = essential.SquaredError(first, all.At(i));
-    const float of_second = essential.SquaredError(second, all.At(i));
+    // Without a floor, rounding would choose between two poses that fit exact points.
+    const float of_first = essential.SquaredError(first, all.At(i)) + kMinVariance;
+    const float of_second = essential.SquaredError(second, all.At(i)) + kMinVariance;
     const float weight = of_first < 1 || of_second < 1 ? all.Weight(i) : 0;
     const float lead = BoundedError(of_second, variance) - BoundedError(of_first, variance);
     sums[0] += weight * lead;

@@ -11,6 +11,8 @@ target_link_libraries(test_support PUBLIC cudasift::cudasift Catch2::Catch2 Thre
 target_compile_options(test_support PRIVATE -O1)
 # Catch2's runner is large, and takes no time to run.
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+# The brute force that matching is checked against is the other way round.
+set_source_files_properties(support/matching.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 
 # A test that needs a GPU ends with 77 where there is none.
 function(add_gpu_test name)

@@ -67,12 +67,18 @@ Operands BestOperands() {
   return best;
 }
 
-__attribute__((target("avx2"))) void MultiplyShorts(const float* panels, int lanes, const Targets& targets,
-                                                    QueryBlock::Costs& dots) {
+// The sanitizers would make these two most of the tests' time. They check the same accesses in floats.
+#define CUDASIFT_PRODUCT(instructions) \
+  __attribute__((target(instructions), no_sanitize("address", "undefined")))
+
+CUDASIFT_PRODUCT("avx2")
+void MultiplyShorts(const float* panels, int lanes, const Targets& targets, QueryBlock::Costs& dots) {
   using Ints = int __attribute__((vector_size(32)));  // sums of type __m256i would spill
   constexpr std::ptrdiff_t kHalf = kLanes / 2;
   alignas(32) std::int16_t values[kTargets][kDescriptorSize];
-  for (int i = 0; i < kTargets; ++i) std::copy_n(targets[i], kDescriptorSize, values[i]);
+  for (int i = 0; i < kTargets; ++i) {
+    for (int k = 0; k < kDescriptorSize; ++k) values[i][k] = targets[i][k];
+  }
   for (std::ptrdiff_t first = 0; first < lanes; first += kLanes) {
     const auto* panel = reinterpret_cast<const __m256i*>(panels + first * kPairs);
     Ints sums[2 * kTargets] = {};
@@ -93,9 +99,8 @@ __attribute__((target("avx2"))) void MultiplyShorts(const float* panels, int lan
   }
 }
 
-__attribute__((target("avx512f,avx512bw,avx512vnni"))) void MultiplyBytes(const float* panels, int lanes,
-                                                                          const Targets& targets,
-                                                                          QueryBlock::Costs& dots) {
+CUDASIFT_PRODUCT("avx512f,avx512bw,avx512vnni")
+void MultiplyBytes(const float* panels, int lanes, const Targets& targets, QueryBlock::Costs& dots) {
   int offsets[kTargets] = {};  // what the queries' shift takes away
   for (int i = 0; i < kTargets; ++i) {
     for (int k = 0; k < kDescriptorSize; ++k) offsets[i] += targets[i][k];

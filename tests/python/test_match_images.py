@@ -20,7 +20,9 @@ def errors(a_xy, b_xy):
 
 @pytest.mark.parametrize("size", [1, 1.3])
 def test_pages_in_large_type_match_on_an_overlap_and_not_on_their_words(device, size):
-    words = "the feature of each image is matched with another by its descriptor and verified against geometry"
+    words = (
+        "the feature of each image is matched with another by its descriptor and verified against geometry"
+    )
 
     def page(seed):
         random, image = np.random.default_rng(seed), np.full((400, 500), 245, np.uint8)

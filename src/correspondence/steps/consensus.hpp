@@ -169,8 +169,9 @@ struct Vote : StepOf<kKind, 256> {
       for (int i = span.begin + team.Rank(); i - team.Rank() < span.end; i += Team::kSize) {
         const Correspondence other = grid.matches[Min(i, span.end - 1)];
         const Steps steps{other.at[kInA] - match.at[kInA], other.at[kInB] - match.at[kInB]};
-        const bool votes = (i < span.end) & (SquaredNorm(other.map - match.map) < unlike) &
-                           (Min(SquaredNorm(steps.from), SquaredNorm(steps.to)) > Squared(kSamePlace));
+        const bool is_alike = SquaredNorm(other.map - match.map) < unlike;
+        const bool is_apart = Min(SquaredNorm(steps.from), SquaredNorm(steps.to)) > Squared(kSamePlace);
+        const bool votes = i < span.end && is_alike && is_apart;
         const int place = team.Append(votes, count);
         if (!votes || place >= kMaxVoters) continue;
         voters.steps[place] = steps;

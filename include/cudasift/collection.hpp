@@ -23,7 +23,7 @@ namespace cudasift {
 // The pairs "exhaustive" and "similar" take time with the square of the photos, and refuse more than this.
 inline constexpr std::size_t kMaxComparedPhotos = 200000;
 
-// Each option is the flag of sift_colmap that has its name; docs/colmap.md explains them.
+// Each option is the flag of sift_colmap that has its name; docs/tools/colmap.md explains them.
 struct PhotoOptions {
   std::string preset = "fast";
   int max_features = 8192;

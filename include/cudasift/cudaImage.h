@@ -1,4 +1,4 @@
-// CudaSift's image: floats in pitched GPU memory, with an optional host copy. See docs/cudasift.md.
+// CudaSift's image: floats in pitched GPU memory, with an optional host copy.
 #ifndef CUDASIFT_CUDAIMAGE_H
 #define CUDASIFT_CUDAIMAGE_H
 

@@ -1,4 +1,4 @@
-// CudaSift's interface, on this library's kernels. docs/cudasift.md lists every difference.
+// CudaSift's interface, on this library's kernels. docs/migrating.md lists what differs.
 //
 // These functions need a GPU, and work on the current one. They throw cudasift::Error, a std::runtime_error.
 // Several threads may call them at once, each with its own outputs and arena.

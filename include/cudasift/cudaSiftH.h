@@ -1,4 +1,4 @@
-// CudaSift's stages, each of which works alone. docs/cudasift.md shows how they chain.
+// CudaSift's stages, each of which works alone. samples/classic_stages.cpp shows how they chain.
 //
 // Octaves count from 1, the coarsest. Each returns when its work is done, with the milliseconds that it took.
 #ifndef CUDASIFT_CUDASIFTH_H

@@ -100,8 +100,8 @@ struct PhotoPixels {
   Matrix3 to_stored = {1, 0, 0, 0, 1, 0, 0, 0, 1};
 };
 
-// One image file as the programs read it: docs/photos.md has the rules. Throws std::runtime_error, which
-// names the file and the cause.
+// One image file as the programs read it: docs/tools/photos.md has the rules. Throws std::runtime_error,
+// which names the file and the cause.
 CUDASIFT_API PhotoPixels ReadPhoto(const PhotoReader& reader, const std::filesystem::path& file,
                                    const PhotoRequest& request = {});
 

@@ -44,7 +44,7 @@ PhotoHeader ReadHeader(const PhotoReader& reader, const fs::path& file);
 std::shared_ptr<std::vector<std::uint8_t>> ReadMasks(const PhotoReader& reader, const fs::path& first,
                                                      const fs::path& second, int width, int height);
 
-// The stored raster, whatever EXIF says, at its own depth. docs/photos.md has the rules.
+// The stored raster, whatever EXIF says, at its own depth. docs/tools/photos.md has the rules.
 Image ReadImage(const PhotoReader& reader, const fs::path& file, const ReadOptions& options = {});
 
 }  // namespace cudasift::collection

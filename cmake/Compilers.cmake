@@ -38,12 +38,18 @@ if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wa,-muse-unaligned-vector-move)
 endif()
 
-# For a target with many files. Further arguments are more headers.
-function(cudasift_precompile target)
-  if(CUDASIFT_PRECOMPILE)
-    target_precompile_headers(${target}
-      PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <thread> <vector> ${ARGN})
-  endif()
+# Most files are small, so their time goes into the standard headers. With CUDASIFT_UNITY a folder's files share
+# that, and no two of them may then define one name, even in an unnamed namespace. Those that match `apart` stay so.
+function(cudasift_unite target apart)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CUDASIFT_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "${apart}")
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ./${source} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # Sanitized code is slow to compile. Only the library's loops and the tests' references are optimised for it.

@@ -6,7 +6,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${CUDASIFT_BUILD:-$root/build}
 venv=$root/build/venv
-export CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache} CCACHE_DEPEND=1
+export CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache} CCACHE_DEPEND=1 CCACHE_BASEDIR=$build
 
 say() { printf '== %s\n' "$*" >&2; }
 
@@ -150,5 +150,5 @@ configure_for_tests() {
   if command -v ccache >/dev/null; then cache=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache); fi
   CUDAARCHS=${CUDAARCHS:-$(own_architectures 75-real 75-virtual 90-real)} \
     configure "$build" -DCUDASIFT_{CUDA,CPU_DISPATCH}=ON -DCUDASIFT_BUILD_{PROGRAMS,TOOLS,TESTS}=ON \
-    -DCUDASIFT_PRECOMPILE=OFF "${cache[@]}" "$@"
+    -DCUDASIFT_UNITY=ON "${cache[@]}" "$@"
 }

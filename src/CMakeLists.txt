@@ -25,19 +25,19 @@ target_compile_features(cudasift PUBLIC cxx_std_17)
 target_compile_options(cudasift PRIVATE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
-cudasift_precompile(cudasift)
-if(CUDASIFT_SANITIZE OR NOT CUDASIFT_CPU_DISPATCH) # the sanitizers' checks leave no loop vectorised
+set(hot "cpu|range") # the files that loop over pixels or matches
+cudasift_unite(cudasift "${hot}|/(managed|split)\\.cpp$") # these two are one text, compiled twice
+if(NOT CUDASIFT_CPU_DISPATCH)
   target_compile_definitions(cudasift PRIVATE CUDASIFT_NO_DISPATCH)
 endif()
 if(CUDASIFT_SANITIZE)
-  # The files that loop over pixels or matches. RANSAC and the range would not win back the time of -O2.
-  list(FILTER sources INCLUDE REGEX "cpu|range")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  target_compile_definitions(cudasift PRIVATE CUDASIFT_SANITIZED)
+  # RANSAC and the range would not win back the time of -O2. UBSan's checks of pointers would take as long as all
+  # the rest, and a bad access is still AddressSanitizer's to find.
+  list(FILTER sources INCLUDE REGEX ${hot})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O1;-fno-sanitize=null,object-size,pointer-overflow")
   list(FILTER sources INCLUDE REGEX "^cpu/|^correspondence/")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O2)
-  # Tests compare the programs' features with the wheel's, byte for byte, so extraction needs the same FMAs.
-  list(FILTER sources INCLUDE REGEX "^cpu/")
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -UCUDASIFT_NO_DISPATCH)
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O2)
 endif()
 if(CUDASIFT_STANDARD_CXX)
   target_compile_definitions(cudasift PRIVATE CUDASIFT_STANDARD_CXX)

@@ -23,7 +23,9 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sift_tests ${sources})
 target_link_libraries(sift_tests PRIVATE test_support)
-cudasift_precompile(sift_tests <catch2/catch.hpp>)
+if(CUDASIFT_UNITY) # the tests' names may repeat, so they share only the headers
+  target_precompile_headers(sift_tests PRIVATE <catch2/catch.hpp> <cudasift/sift.hpp> <functional> <map> <thread>)
+endif()
 add_test(NAME cpu COMMAND sift_tests ~[gpu]~[large]~[slow])
 add_test(NAME cpu_large COMMAND sift_tests [large]~[gpu],[slow]) # too slow under sanitizers
 foreach(operands floats shorts)

@@ -15,15 +15,17 @@ list(REMOVE_ITEM sources ${photo_sources})
 add_library(collection_parts STATIC ${sources})
 target_include_directories(collection_parts SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(collection_parts PUBLIC photo_parts Threads::Threads PRIVATE SQLite::SQLite3 ${UTF8PROC_LIBRARY})
-cudasift_precompile(photo_parts)
-cudasift_precompile(collection_parts)
+
+set(exported collection/collection.cpp collection/colmap_features.cpp photo/read_photo.cpp)
+list(JOIN exported | apart) # the shared library has its own copy of each
+cudasift_unite(photo_parts ${apart})
+cudasift_unite(collection_parts ${apart})
 
 if(CUDASIFT_WITH_TOOLS)
   add_subdirectory(photo/codecs)
 
   # What users link. It exports what the public headers declare; the project's own targets link the parts.
-  add_library(cudasift_collection SHARED
-    collection/collection.cpp collection/colmap_features.cpp photo/read_photo.cpp photo/codecs/reader.cpp)
+  add_library(cudasift_collection SHARED ${exported} photo/codecs/reader.cpp)
   add_library(cudasift::collection ALIAS cudasift_collection)
   set_target_properties(cudasift_collection PROPERTIES
     EXPORT_NAME collection VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -82,16 +82,16 @@ void MultiplyShorts(const float* panels, int lanes, const Targets& targets, Quer
   for (std::ptrdiff_t first = 0; first < lanes; first += kLanes) {
     const auto* panel = reinterpret_cast<const __m256i*>(panels + first * kPairs);
     Ints sums[2 * kTargets] = {};
-    CUDASIFT_UNROLL(1)
+#pragma GCC unroll 1
     for (std::ptrdiff_t k = 0; k < kPairs; ++k) {
-      CUDASIFT_UNROLL(12)
+#pragma GCC unroll 12
       for (int s = 0; s < 2 * kTargets; ++s) {
         int word = 0;
         std::memcpy(&word, values[s / 2] + 2 * k, sizeof word);
         sums[s] += reinterpret_cast<Ints>(_mm256_madd_epi16(_mm256_set1_epi32(word), panel[2 * k + s % 2]));
       }
     }
-    CUDASIFT_UNROLL(12)
+#pragma GCC unroll 12
     for (int s = 0; s < 2 * kTargets; ++s) {
       const Ints sum = sums[s];
       std::memcpy(&dots[s / 2][first + s % 2 * kHalf], &sum, sizeof sum);
@@ -108,12 +108,12 @@ void MultiplyBytes(const float* panels, int lanes, const Targets& targets, Query
   }
   for (std::ptrdiff_t first = 0; first < lanes; first += kPanelsAtOnce * kLanes) {
     __m512i sums[kTargets * kPanelsAtOnce];
-    CUDASIFT_UNROLL(24)
+#pragma GCC unroll 24
     for (int s = 0; s < kTargets * kPanelsAtOnce; ++s)
       sums[s] = _mm512_set1_epi32(offsets[s / kPanelsAtOnce]);
-    CUDASIFT_UNROLL(32)
+#pragma GCC unroll 32
     for (std::ptrdiff_t k = 0; k < kWords; ++k) {
-      CUDASIFT_UNROLL(24)
+#pragma GCC unroll 24
       for (int s = 0; s < kTargets * kPanelsAtOnce; ++s) {
         int word = 0;
         std::memcpy(&word, targets[s / kPanelsAtOnce] + 4 * k, sizeof word);
@@ -122,7 +122,7 @@ void MultiplyBytes(const float* panels, int lanes, const Targets& targets, Query
             _mm512_dpbusd_epi32(sums[s], _mm512_set1_epi32(word), _mm512_load_si512(panel + k * kLanes));
       }
     }
-    CUDASIFT_UNROLL(24)
+#pragma GCC unroll 24
     for (int s = 0; s < kTargets * kPanelsAtOnce; ++s)
       _mm512_storeu_si512(&dots[s / kPanelsAtOnce][first + s % kPanelsAtOnce * kLanes], sums[s]);
   }

@@ -83,7 +83,7 @@ inline bool HasAvx512() {
 // Calls kFunction, compiled for the widest vectors that this processor has.
 template <auto kFunction, class... Arguments>
 auto Vectorised(Arguments&&... arguments) {
-#if defined(CUDASIFT_DISPATCH_X86) && !defined(CUDASIFT_NO_DISPATCH)
+#if defined(CUDASIFT_DISPATCH_X86) && defined(CUDASIFT_EXPANDS_CODE) && !defined(CUDASIFT_NO_DISPATCH)
   if (HasAvx512()) return WithAvx512<kFunction>(std::forward<Arguments>(arguments)...);
   if (HasAvx2()) return WithAvx2<kFunction>(std::forward<Arguments>(arguments)...);
 #endif

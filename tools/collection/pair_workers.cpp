@@ -52,9 +52,9 @@ PairWorkers::Sizes SizesFor(const CollectionOptions& options, const std::vector<
   return sizes;
 }
 
-class Local : public PairWorkers {
+class LocalWorkers : public PairWorkers {
  public:
-  Local(CollectionOptions options, const std::vector<Device>& devices)
+  LocalWorkers(CollectionOptions options, const std::vector<Device>& devices)
       : PairWorkers(SizesFor(options, devices)), options_(std::move(options)), matchers_(devices.size()) {
     for (std::size_t home = 0; home < devices.size(); ++home) {
       for (int i = 0; i < (devices[home].IsGpu() ? kMatchersAGpu : 1); ++i)
@@ -103,7 +103,7 @@ double PairsASecond(const CollectionOptions& options, bool gpu) {
 
 std::unique_ptr<PairWorkers> LocalPairWorkers(const CollectionOptions& options,
                                               const std::vector<Device>& devices) {
-  return std::make_unique<Local>(options, devices);
+  return std::make_unique<LocalWorkers>(options, devices);
 }
 
 }  // namespace cudasift::collection

@@ -49,9 +49,9 @@ class Threaded : public PhotoSource {
   std::optional<Pipeline<Photo>> pipeline_;
 };
 
-class Local : public PhotoSource {
+class LocalSource : public PhotoSource {
  public:
-  Local(Job& job, PhotoWatcher watcher)
+  LocalSource(Job& job, PhotoWatcher watcher)
       : job_(job),
         photos_(
             job, job.options.threads,
@@ -145,7 +145,7 @@ std::unique_ptr<PhotoSource> PhotosFrom(Job& job, int threads, PhotoMaker make, 
 }
 
 std::unique_ptr<PhotoSource> LocalPhotos(Job& job, PhotoWatcher watcher) {
-  return std::make_unique<Local>(job, std::move(watcher));
+  return std::make_unique<LocalSource>(job, std::move(watcher));
 }
 
 }  // namespace cudasift::collection

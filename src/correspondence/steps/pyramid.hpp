@@ -177,13 +177,13 @@ class PatchSampler {
       CUDASIFT_UNROLL(1)
       for (int tap = 0; tap < taps_; ++tap) {
         const Vec2 offset = (static_cast<float>(2 * tap + 1 - taps_) / 2) * tap_;
-        CUDASIFT_UNROLLED
+        CUDASIFT_UNROLLED_ON_GPU
         for (int k = 0; k < kOwn; ++k)
           sums[k] += weight * plane.Bilinear(zoom * (place(k * Team::kSize + team.Rank()) + offset));
       }
     }
     team.Sync();
-    CUDASIFT_UNROLLED
+    CUDASIFT_UNROLLED_ON_GPU
     for (int k = 0; k < kOwn; ++k) {
       if (k * Team::kSize + team.Rank() < kCount) samples[k * Team::kSize + team.Rank()] = sums[k];
     }

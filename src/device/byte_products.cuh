@@ -35,16 +35,6 @@ inline constexpr int kWarpgroupColumns = 64;  // at a time by wgmma, for one m
 using RowFragments = std::uint32_t[2][4][4];  // by m and k
 using SwizzledColumn = uint4[kChunks];        // the first of eight is aligned to 1024 bytes
 
-// As CopyAsync16, for one word.
-__device__ __forceinline__ void CopyAsync4(unsigned* shared, const unsigned* global) {
-#if __CUDA_ARCH__ >= 800
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(global) : "memory");
-#else
-  *shared = *global;
-#endif
-}
-
 // Lane t's value i becomes lane i's value t.
 __device__ __forceinline__ void TransposeInQuad(std::uint32_t (&values)[kQuad]) {
 #pragma unroll
@@ -87,14 +77,6 @@ __device__ __forceinline__ void LoadRowFragments(const std::uint8_t* descriptors
       for (int c = 0; c < kQuad; ++c) a[i / 2][2 * half + c / 2][i % 2 + c % 2 * 2] = words[c];
     }
   }
-}
-
-// ldmatrix: lanes 8 i to 8 i + 7 each name a 16-byte line, and words[i] becomes word t of line g of those.
-__device__ __forceinline__ void LoadMatrices(const uint4* line, std::uint32_t (&words)[4]) {
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(line)))
-               : "memory");
 }
 
 __device__ __forceinline__ void MultiplyInWarp(const RowFragments& a, const SwizzledColumn* columns,

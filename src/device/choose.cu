@@ -64,7 +64,7 @@ __device__ __forceinline__ unsigned LookBack(const volatile int* block_matches) 
 }
 
 // The last block to finish writes the count, and returns true. The host polls the count as the sign that all
-// is written, which reaches it before an event would. So that store is a release at system scope.
+// is written, which reaches it before an event would.
 __device__ __forceinline__ bool Finish(PairCounters& counters, const math::SummaryOut& summary, int blocks,
                                        int matches) {
   const unsigned long long own = 1ULL << 32 | static_cast<unsigned>(matches);
@@ -77,7 +77,7 @@ __device__ __forceinline__ bool Finish(PairCounters& counters, const math::Summa
   if (all >> 32 != blocks) return false;
   const int total = static_cast<int>(all & UINT32_MAX);
   summary.resident->rows = total;
-  asm volatile("st.release.sys.s32 [%0], %1;" ::"l"(&summary.host->rows), "r"(total) : "memory");
+  ReleaseToHost(&summary.host->rows, total);
   return true;
 }
 

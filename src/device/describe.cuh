@@ -50,9 +50,17 @@ __device__ __forceinline__ int AnglesBefore(const Workspace& work, int image, in
   return static_cast<int>(WarpSum(sum));
 }
 
-__device__ __forceinline__ void WriteCount(const math::SummaryOut& summary, int count) {
-  summary.resident->rows = count;
-  if (summary.host != nullptr) summary.host->rows = count;
+// The whole block calls it when it is done, and the last one tells the host.
+__device__ __forceinline__ void SignalHost(const ImageJob& image, Counters& counters) {
+  if (image.awaited_count == nullptr) return;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  unsigned before = 0;
+  asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], 1;"
+               : "=r"(before)
+               : "l"(&counters.blocks_described)
+               : "memory");
+  if (before == gridDim.x - 1) ReleaseToHost(image.awaited_count, __ldcg(&image.out.summary.resident->rows));
 }
 
 // What a group knows of its point.
@@ -174,6 +182,7 @@ __global__ void __launch_bounds__(kDescribeWarps* kWarp, 1)
                                Writer::WriteDescriptor(values, arrays, From(lane, current.row));
                              });
   }
+  if (!on_trial && step != DescribeStep::kOrientOnly) SignalHost(work.inputs[image], work.CountersOf(image));
 }
 
 template <Method kMethod, class Writer>

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(kThreads) KeepBest(const __grid_constant__ Job
   const math::FeatureArrays& out = job.image->out;
   const int count = job.trial.features.summary.resident->rows;
   const int row = static_cast<int>((blockIdx.x * kThreads + threadIdx.x) / kWarp);
-  if (row == 0 && Lane() == 0) out.summary.resident->rows = out.summary.host->rows = min(count, job.budget);
+  if (row == 0 && Lane() == 0) WriteCount(out.summary, min(count, job.budget));
   if (row >= count) return;
   const float own = job.trial.ranks[row];
   unsigned before = 0;

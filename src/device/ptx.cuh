@@ -36,6 +36,11 @@ __device__ __forceinline__ void FollowPreviousKernel() {
   AwaitPreviousKernel();
 }
 
+// A host that sees the value sees all that this thread wrote or saw before.
+__device__ __forceinline__ void ReleaseToHost(int* place, int value) {
+  asm volatile("st.release.sys.s32 [%0], %1;" ::"l"(place), "r"(value) : "memory");
+}
+
 // The same value, but what follows from it is computed here. Moved out of a loop it would fill the registers.
 __device__ __forceinline__ float Unhoisted(float value) {
   asm volatile("" : "+f"(value));
@@ -115,7 +120,7 @@ __device__ __forceinline__ void CopyAsync16(void* shared, const void* global) {
 #endif
 }
 
-__device__ __forceinline__ void CopyAsync4(float* shared, const float* global) {
+__device__ __forceinline__ void CopyAsync4(unsigned* shared, const unsigned* global) {
 #if __CUDA_ARCH__ >= 800
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(global) : "memory");

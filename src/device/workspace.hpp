@@ -19,7 +19,14 @@ inline constexpr int kMaxTextures = 128;  // images x octaves
 // All that changes from one replay of a graph to the next. The first kernel leaves it for the others.
 struct ImageJob : math::Source {
   math::FeatureArrays out;
+  // Null, or the host's count in place of `out`'s: it is written after all else, so the host can wait for it.
+  int* awaited_count = nullptr;
 };
+
+CUDASIFT_HD void WriteCount(const math::SummaryOut& summary, int count) {
+  summary.resident->rows = count;
+  if (summary.host != nullptr) summary.host->rows = count;
+}
 
 struct Plane {
   float* pixels;
@@ -83,6 +90,7 @@ struct alignas(16) Counters {
   int survivors;
   int listed;       // in Workspace::order
   int blocks_done;  // with the fine histogram
+  unsigned blocks_described;
 };
 
 inline constexpr int kPointsAGroup = 512;

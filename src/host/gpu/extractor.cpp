@@ -45,7 +45,7 @@ class Scratch {
         PlanFor({jobs[0].input.view.resized_width, jobs[0].input.view.resized_height, count}, stream);
     intake_.LoadBatch(jobs, count, stream, overlap, images);
     for (int i = 0; i < count; ++i)
-      images[i].out = detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity);
+      images[i] = {images[i], detail::FeatureArraysOf(*jobs[i].out, jobs[i].out->Shape().capacity)};
     return plan;
   }
 
@@ -78,17 +78,21 @@ class GpuExtractor final : public detail::ExtractBackend {
       const bool overlap = !wait && !capture && !stream_is_shared_;
       for (int first = 0; first < count;) {
         const int images = BatchSize(jobs + first, count - first);
-        capture.OwnOrNew(scratch_, recipe_, index_)
-            .Prepare(jobs + first, images, stream_.Get(), overlap, inputs_.data())
-            .Extract(inputs_.data(), stream_.Get());
-        for (int i = 0; i < images && !waits; ++i) {
+        Plan& plan = capture.OwnOrNew(scratch_, recipe_, index_)
+                         .Prepare(jobs + first, images, stream_.Get(), overlap, inputs_.data());
+        for (int i = 0; i < images && waits; ++i) {
+          GpuTable::Of(*jobs[first + i].out).AwaitCount();
+          inputs_.at(i).awaited_count = &std::exchange(inputs_.at(i).out.summary.host, nullptr)->rows;
+        }
+        plan.Extract(inputs_.data(), stream_.Get());
+        for (int i = 0; i < images; ++i) {
           GpuTable& table = GpuTable::Of(*jobs[first + i].out);
           table.MarkQueued(stream_.Get());
-          table.DownloadAhead();
+          if (!waits) table.DownloadAhead();
         }
         first += images;
       }
-      if (waits) Finish(jobs, count);
+      for (int i = 0; i < count && waits; ++i) static_cast<void>(jobs[i].out->GetSummary());
     });
   }
 
@@ -110,7 +114,7 @@ class GpuExtractor final : public detail::ExtractBackend {
       job.out->Fill(count, {keypoints}, stream_.Get());
       if (count == 0) return;
       Prepare(job).Describe(inputs_[0], frames, stream_.Get());
-      Finish(&job, 1);
+      CUDASIFT_CHECK(cudaStreamSynchronize(stream_.Get()));
     });
   }
 
@@ -148,11 +152,6 @@ class GpuExtractor final : public detail::ExtractBackend {
              MaxImages(recipe_.options, image.width, image.height) >= most;
     };
     return std::max(1, static_cast<int>(std::find_if_not(jobs, jobs + most, joins) - jobs));
-  }
-
-  void Finish(const ExtractJob* jobs, int count) const {
-    CUDASIFT_CHECK(cudaStreamSynchronize(stream_.Get()));
-    for (int i = 0; i < count; ++i) GpuTable::Of(*jobs[i].out).MarkComplete();
   }
 
   Plan& Prepare(const ExtractJob& job) {

@@ -86,6 +86,7 @@ void GpuTable::AwaitReaders() const {
 
 // A graph lets go of the table only once its last replay has ended.
 void GpuTable::Settle() {
+  count_awaited_ = false;  // its launch failed
   if (replays_) MarkComplete();
   static_cast<void>(GetSummary());
 }

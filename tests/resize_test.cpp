@@ -51,6 +51,18 @@ TEST_CASE("A resized view gives the features of the resized image", "[quick]") {
                   extractor.Describe(Resized(floats.View(), width, height), features.Keypoints(), 100)));
 }
 
+TEST_CASE("Resizing to a megapixel is as exact, though a GPU thread then makes several rows", "[large]") {
+  const int height = GENERATE(481, 771, 1123);  // the last thread has fewer
+  CAPTURE(height);
+  const Image image = Texture(600, 900);
+  const FloatImage floats = Paint<float>(600, 900, [&](int x, int y) { return image.At(x, y); });
+  const FloatImage expected = ResizeAndTranspose(ResizeAndTranspose(floats, 2100), height);
+  Extractor extractor(Budget(300), TestDevice());
+  const Features features = extractor.Extract(Resized(image.View(), 2100, height));
+  REQUIRE(features.Size() == 300);
+  CHECK(ShareFound(features, extractor.Extract(expected.View()), 0.01, 0.999) > 0.97);
+}
+
 TEST_CASE("Resizing keeps the image's outer edges") {
   const FloatImage image = Blobs(300, 200, {{250.3, 60.7, 9, 100}});
   const Keypoint point = KeypointsOf(Extract(Resized(image.View(), 111, 74), Budget(1))).at(0);

@@ -24,8 +24,8 @@ __device__ __forceinline__ PrefixSum WarpPrefixSum(int value) {
 }
 
 // Of values that are 0 or 1, which takes one vote.
-__device__ __forceinline__ PrefixSum WarpPrefixCount(bool value) {
-  const unsigned votes = __ballot_sync(kAllLanes, value);
+__device__ __forceinline__ PrefixSum WarpPrefixCount(bool value, unsigned lanes = kAllLanes) {
+  const unsigned votes = __ballot_sync(lanes, value) & lanes;
   return {__popc(votes & ((1U << Lane()) - 1)), __popc(votes)};
 }
 

@@ -30,7 +30,7 @@ Kernel Spread(const Workspace& work, const Hardware& hardware);
 // Candidates -> survivors: the top K by rank, and the rest of the K-th one's bucket.
 Kernel Select(const Workspace& work, const math::Recipe& recipe, const Hardware& hardware);
 
-// Survivors -> a Workspace::order that keeps neighbours closer together than the one that Select leaves.
+// Survivors -> a Workspace::order that keeps neighbours closer together than the one that Select can leave.
 std::vector<Kernel> OrderByCell(const Workspace& work, const Options& options);
 
 enum class DescribeStep {

@@ -77,7 +77,7 @@ class GpuRunner final : public detail::StepRunner {
 
   void Fork(const std::function<void()>& work) override {
     const OnDevice here(index_);
-    Order(stream_, branch_.get());
+    Order(stream_, branch_.get(), mark_);
     cudaStream_t trunk = std::exchange(stream_, branch_.get());
     try {
       work();
@@ -90,7 +90,7 @@ class GpuRunner final : public detail::StepRunner {
 
   void Join() override {
     const OnDevice here(index_);
-    Order(branch_.get(), stream_);
+    Order(branch_.get(), stream_, mark_);
   }
 
   void MarkWritten(detail::Table& table) override {
@@ -112,11 +112,6 @@ class GpuRunner final : public detail::StepRunner {
   [[nodiscard]] Stream GetStream() const override { return stream_; }
 
  private:
-  void Order(cudaStream_t earlier, cudaStream_t later) const {
-    CUDASIFT_CHECK(cudaEventRecord(mark_.get(), earlier));
-    CUDASIFT_CHECK(cudaStreamWaitEvent(later, mark_.get()));
-  }
-
   int index_;
   device::Hardware hardware_;
   cudaStream_t stream_ = nullptr;

@@ -19,27 +19,24 @@ class LaneTeam {
 
   [[nodiscard]] __device__ int Rank() const { return static_cast<int>(threadIdx.x % kSize); }
   __device__ void Sync() const { __syncwarp(Lanes()); }
-  [[nodiscard]] __device__ float Sum(float value) const {
-    return Reduce(value, [](float a, float b) { return __fadd_rn(a, b); });
-  }
+  [[nodiscard]] __device__ float Sum(float value) const { return WarpTotal<kSize>(value, Lanes()); }
   [[nodiscard]] __device__ int Sum(int value) const {
     if (kSize == kWarp) return static_cast<int>(WarpSum(value));
-    return Reduce(value, [](int a, int b) { return a + b; });
+    return Reduce<kSize>(
+        value, [](int a, int b) { return a + b; }, Lanes());
   }
-  [[nodiscard]] __device__ float Min(float value) const {
-    return Reduce(value, [](float a, float b) { return fminf(a, b); });
-  }
+  [[nodiscard]] __device__ float Min(float value) const { return WarpMin<kSize>(value, Lanes()); }
   [[nodiscard]] __device__ int Max(int value) const {
     constexpr unsigned kSign = 1U << 31U;
     if (kSize == kWarp) return static_cast<int>(WarpMax(value ^ kSign) ^ kSign);
-    return Reduce(value, [](int a, int b) { return max(a, b); });
+    return Reduce<kSize>(
+        value, [](int a, int b) { return max(a, b); }, Lanes());
   }
 
   __device__ int Append(bool wants, int& count) const {
-    const unsigned wanting = __ballot_sync(Lanes(), wants) & Lanes();
-    const int place = count + __popc(wanting & ((1U << Lane()) - 1));
-    count += __popc(wanting);
-    return place;
+    const PrefixSum wanting = WarpPrefixCount(wants, Lanes());
+    count += wanting.total;
+    return count - wanting.total + wanting.before;
   }
 
   template <class T>
@@ -51,14 +48,6 @@ class LaneTeam {
  private:
   [[nodiscard]] __device__ unsigned Lanes() const {
     return kAllLanes >> (kWarp - kSize) << (Lane() - Rank());
-  }
-
-  template <class T, class Combine>
-  __device__ T Reduce(T value, const Combine& combine) const {
-#pragma unroll
-    for (int step = kSize / 2; step > 0; step /= 2)
-      value = combine(value, __shfl_xor_sync(Lanes(), value, step));
-    return value;
   }
 };
 

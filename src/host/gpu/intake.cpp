@@ -96,8 +96,7 @@ void Intake::UploadBeside(cudaStream_t stream) {
   CUDASIFT_CHECK(cudaStreamWaitEvent(uploader_.get(), released_.get()));
   CUDASIFT_CHECK(cudaEventRecord(released_.get(), stream));
   UploadAll(uploader_.get());
-  CUDASIFT_CHECK(cudaEventRecord(uploaded_.get(), uploader_.get()));
-  CUDASIFT_CHECK(cudaStreamWaitEvent(stream, uploaded_.get()));
+  Order(uploader_.get(), stream, uploaded_);
 }
 
 void Intake::Prepare(const detail::ExtractJob* jobs, int count, cudaStream_t stream,

@@ -48,8 +48,12 @@ void Plan::VisitAfterDetection(const Visit& visit) const {
   const Options& options = recipe_.options;
   const device::Trial& trial = layout_.trial;
   if (options.spread) visit("select", device::Spread(work, hardware_));
-  visit("select", device::Select(work, recipe_, hardware_));
-  if (math::PooledSizes(options) > 1) {  // only for such large patches do two more launches pay
+  const bool by_cell =
+      math::PooledSizes(options) > 1;  // only for such large patches do two more launches pay
+  device::Workspace of_select = work;
+  if (by_cell) of_select.order = nullptr;
+  visit("select", device::Select(of_select, recipe_, hardware_));
+  if (by_cell) {
     for (const Kernel& kernel : device::OrderByCell(work, options)) visit("select", kernel);
   }
   if (options.max_orientations == 1) {

@@ -80,6 +80,12 @@ void AwaitAllStreams();
 OwnedStream MakeStream(unsigned flags);
 Event MakeEvent(unsigned flags = cudaEventDisableTiming);
 
+// What is queued on `later` from now on waits for what is queued on `earlier` so far.
+inline void Order(cudaStream_t earlier, cudaStream_t later, const Event& mark) {
+  CUDASIFT_CHECK(cudaEventRecord(mark.get(), earlier));
+  CUDASIFT_CHECK(cudaStreamWaitEvent(later, mark.get()));
+}
+
 // Device memory that only grows.
 class Buffer {
  public:

@@ -22,8 +22,7 @@ class WorkStream {
     if (!from && to) {
       CUDASIFT_CHECK(cudaStreamSynchronize(current_));
     } else if (!from || (from.Id() != 0 && from.Id() == to.Id())) {
-      CUDASIFT_CHECK(cudaEventRecord(handover_.get(), current_));
-      CUDASIFT_CHECK(cudaStreamWaitEvent(stream, handover_.get()));
+      Order(current_, stream, handover_);
     } else if (from.Id() != 0 && from.Id() != set_in_) {  // nothing can wait for its work before the capture
       from.Refuse("a change to a stream outside it");
     }

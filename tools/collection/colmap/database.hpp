@@ -119,7 +119,6 @@ class Database {
   // Pairs. Their visitors must not write.
 
   bool HasPairs();
-  bool HasPair(Id first, Id second);  // matches or a geometry
   void ForEachPair(const std::function<void(Id first, Id second)>& visit);
   std::vector<IdPair> UnverifiedPairs();  // those with matches, and no row of geometry
   std::vector<Match> ReadMatches(Id first, Id second);

@@ -25,13 +25,6 @@ std::vector<Match> ReadIndices(Sqlite& sql, const std::string& table, Id pair) {
 
 bool Database::HasPairs() { return sql_.Integer("SELECT EXISTS (SELECT 1 FROM matches)") != 0; }
 
-bool Database::HasPair(Id first, Id second) {
-  return sql_.Integer(
-             "SELECT 1 FROM matches WHERE pair_id = ?1 UNION ALL "
-             "SELECT 1 FROM two_view_geometries WHERE pair_id = ?1",
-             {PairId(first, second)}) != 0;
-}
-
 void Database::ForEachPair(const std::function<void(Id, Id)>& visit) {
   sql_.Run("SELECT pair_id FROM matches UNION SELECT pair_id FROM two_view_geometries ORDER BY 1", {},
            [&](const Row& row) { std::apply(visit, PairOf(row)); });

@@ -1,6 +1,7 @@
 #include "correspondence/correspondences.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cudasift::detail {
 namespace {
@@ -140,17 +141,16 @@ void Correspondences::Seed(const math::FeatureArrays& a, const math::FeatureArra
   a_ = a;
   b_ = b;
   Allocate();
-  slots_ = b.capacity;
-  runner_.Run(steps::ListTargets{{}, b, matches_}, slots_);
-  steps::SortJob of_targets = sorts_[kInB];
-  of_targets.grid = targets_;
-  Sort({{of_targets}, 1});
-
   slots_ = a.capacity + b.capacity;
   math::Neighbours* of_b = neighbours_ + a.capacity;
   if (a.capacity > 0 && b.capacity > 0) runner_.FindNeighbours({{{a, b, neighbours_}, {b, a, of_b}}});
   runner_.Run(steps::Propose{{}, a, b, neighbours_, of_b, matches_}, slots_);
-  runner_.Run(steps::ShareVotes{{}, SortInA(), a.keypoints}, slots_);
+  // The targets of growth are sorted in the same steps. Until then their list lies in a grid that is free.
+  steps::SortJob of_targets = sorts_[kInB];
+  runner_.Run(steps::ListTargets{{}, b, of_targets.grid.matches}, slots_);
+  of_targets.matches = std::exchange(of_targets.grid, targets_).matches;
+  Sort({{sorts_[kInA], of_targets}, 2});
+  runner_.Run(steps::ShareVotes{{}, sorts_[kInA].grid, a.keypoints}, slots_);
   Vote(SeedVote(min_votes));
   KeepUnique();
 }
@@ -198,9 +198,9 @@ void Correspondences::FindSeeds(const math::FeatureArrays& a, const math::Featur
   DropRepeats(untilted, verdict);
 }
 
-void Correspondences::AlignAndVote(const steps::PairPixels& pixels, float min_correlation,
-                                   bool guesses_only) {
-  runner_.Run(steps::Align{{}, pixels, a_.keypoints, min_correlation, guesses_only, matches_}, slots_);
+// The slots from `unaligned` on are aligned already.
+void Correspondences::AlignAndVote(const steps::PairPixels& pixels, float min_correlation, int unaligned) {
+  runner_.Run(steps::Align{{}, pixels, a_.keypoints, min_correlation, matches_}, unaligned);
   KeepUnique();
   SortInA();
   Vote(AlignedVote());
@@ -208,14 +208,14 @@ void Correspondences::AlignAndVote(const steps::PairPixels& pixels, float min_co
 
 void Correspondences::GrowAndAlign(const steps::PairPixels& pixels, int guesses, bool tilted) {
   Grow(tilted ? kTiltedGrowthRounds : kGrowthRounds, kLenientDistance);
-  AlignAndVote(pixels, kMinCorrelation, false);
+  AlignAndVote(pixels, kMinCorrelation, slots_);
   min_sharpness_ = tilted ? kMinTiltedSharpness : kMinSharpness;
   runner_.Run(steps::RequireEvidence{{}, matches_, slots_, Evidence::kSharpness, min_sharpness_}, 1);
   for (int round = 0; round < (tilted ? kTiltedGuessRounds : kGuessRounds); ++round) {
     const steps::Grid& seeds = SortInA();
     slots_ = guesses + a_.capacity;
     runner_.Run(steps::Extrapolate{{}, a_, guesses, seeds, round, matches_}, a_.capacity);
-    AlignAndVote(pixels, kMinGuessCorrelation, true);
+    AlignAndVote(pixels, kMinGuessCorrelation, guesses);
   }
 }
 
@@ -223,7 +223,7 @@ void Correspondences::AddAligned(const steps::PairPixels& pixels, const math::Ma
   const steps::Grid& known = SortInA();
   slots_ = 2 * a_.capacity;
   runner_.Run(steps::AddMatches{{}, a_, b_, matches, known, matches_}, a_.capacity);
-  AlignAndVote(pixels, kMinCorrelation, true);
+  AlignAndVote(pixels, kMinCorrelation, a_.capacity);
   runner_.Run(steps::RequireEvidence{{}, matches_, slots_, Evidence::kSharpness, min_sharpness_}, 1);
 }
 

@@ -44,7 +44,7 @@ class Correspondences {
   void Seed(const math::FeatureArrays& a, const math::FeatureArrays& b, float min_votes);
   void DropRepeats(const std::array<math::FeatureArrays, 2>& untilted, const math::SummaryOut& verdict);
   void Grow(int rounds, float max_distance);
-  void AlignAndVote(const steps::PairPixels& pixels, float min_correlation, bool guesses_only);
+  void AlignAndVote(const steps::PairPixels& pixels, float min_correlation, int unaligned);
 
   StepRunner& runner_;
   std::unique_ptr<Scratch> scratch_;

@@ -40,7 +40,8 @@ auto FieldsOf(const Options& o) {
 
 Extraction& ExtractorCache::For(const Options& options) {
   const auto found = std::find_if(extractors_.begin(), extractors_.end(), [&](const Extraction& extractor) {
-    return FieldsOf(extractor.options) == FieldsOf(options);
+    return FieldsOf(extractor.options) == FieldsOf(options) &&
+           extractor.backend->GetStream() == runner_.GetStream();
   });
   if (found != extractors_.end()) {
     extractors_.splice(extractors_.begin(), extractors_, found);
@@ -53,7 +54,9 @@ Extraction& ExtractorCache::For(const Options& options) {
 }
 
 void ExtractorCache::SetStream(Stream stream) {
-  for (Extraction& extractor : extractors_) extractor.backend->SetStream(stream);
+  for (Extraction& extractor : extractors_) {
+    if (extractor.backend->GetStream() == runner_.GetStream()) extractor.backend->SetStream(stream);
+  }
 }
 
 ImageFeatures::ImageFeatures(Device device, StepRunner& runner, ExtractorCache& extractors, TablePool& pool)

@@ -10,13 +10,13 @@
 
 namespace cudasift::detail {
 
-// An extractor for each recent set of options, all on the runner's stream.
+// An extractor for each recent set of options, and each of the runner's streams.
 class ExtractorCache {
  public:
   ExtractorCache(Device device, const StepRunner& runner) : device_(device), runner_(runner) {}
 
   Extraction& For(const Options& options);
-  void SetStream(Stream stream);
+  void SetStream(Stream stream);  // before the runner's
 
  private:
   Device device_;

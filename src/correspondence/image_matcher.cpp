@@ -189,8 +189,12 @@ struct ImageMatcher::State {
 
   // The latest features of both images, and those of so many levels of tilt.
   PointMatches MatchFeatures(int levels, const ImageMatchOptions& options) {
+    // A tilted view is too small to fill a large GPU, so the two images' go side by side.
+    Features second;
+    const auto take_second = [&] { second = Access::Wrap<Features>(b.WithTilts(levels)); };
+    levels > 0 ? runner->Fork(take_second) : take_second();
     const auto first = Access::Wrap<Features>(a.WithTilts(levels));
-    const auto second = Access::Wrap<Features>(b.WithTilts(levels));
+    if (levels > 0) runner->Join();
     const math::FeatureArrays in_a = ArraysOf(*Access::TableOf(first));
     const math::FeatureArrays in_b = ArraysOf(*Access::TableOf(second));
     Matches matches;  // it lives until the points are computed
@@ -373,7 +377,7 @@ PointMatches ImageMatcher::Align(const ImageView& a, const ImageView& b, const K
         state.scratch->Reserve(count * sizeof(steps::Correspondence)));
     const steps::PairPixels pixels{{state.a.Pyramid(), state.b.Pyramid()}, state.b.Region()};
     state.runner->Run(steps::PairKeypoints{{}, from, to, matches}, count);
-    state.runner->Run(steps::Align{{}, pixels, from, kMinReportedCorrelation, false, matches}, count);
+    state.runner->Run(steps::Align{{}, pixels, from, kMinReportedCorrelation, matches}, count);
     return state.NewPoints(count, [&](const steps::PointArrays& out) {
       state.runner->Run(steps::WriteAligned{{}, from, to, matches, count, out}, std::max(count, 1));
     });
@@ -382,8 +386,8 @@ PointMatches ImageMatcher::Align(const ImageView& a, const ImageView& b, const K
 
 void ImageMatcher::SetStream(Stream stream) {
   state_->matcher.SetStream(stream);
-  state_->runner->SetStream(stream);
   state_->extractors.SetStream(stream);
+  state_->runner->SetStream(stream);
 }
 
 Stream ImageMatcher::GetStream() const { return state_->runner->GetStream(); }

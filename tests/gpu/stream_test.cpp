@@ -92,3 +92,36 @@ TEST_CASE("The caller's stream may be destroyed before the objects that worked o
   CHECK(SameBytes(features, Extract(image.View())));
   CHECK((matches.Size() > 100 && points.Size() > 100));
 }
+
+TEST_CASE("Tilted views give the same matches after their matcher has left a stream", "[gpu][quick]") {
+  const Image a = Texture(200, 150);
+  const Image b = Warp(a, ViewChange(200, 150, 0.3, 1.1, 0.05));
+  ImageMatcher matcher(TestDevice());
+  const auto match = [&] {
+    const PointMatches found = matcher.Match(a.View(), b.View(), {Effort::kExtreme, 500});
+    return std::vector(found.PointsB(), found.PointsB() + 2 * found.Size());
+  };
+  const Stream own = matcher.GetStream();
+  cudaStream_t stream = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  matcher.SetStream(stream);
+  const std::vector<float> first = match();
+  matcher.SetStream(own);
+  REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+  CHECK(first.size() > 200);
+  CHECK((match() == first));
+}
+
+TEST_CASE("Waiting calls and queued ones may take turns with one result's memory", "[gpu][quick]") {
+  const std::vector<Image> frames = {Texture(400, 300), Texture(400, 300, 2), Image(400, 300)};
+  Options options = Budget(300, GENERATE(Preset::kFast, Preset::kStandard));
+  options.distinctive = GENERATE(false, true);
+  std::vector<Features> expected;
+  for (const Image& frame : frames)
+    expected.push_back(Extractor(options, TestDevice()).ExtractAsync(frame.View()).To(Device::Cpu()));
+  Extractor extractor(options, TestDevice());
+  for (std::size_t i = 0; i < 12; ++i) {
+    const ImageView view = frames[i % 3].View();
+    CHECK(SameBytes(i % 2 == 0 ? extractor.Extract(view) : extractor.ExtractAsync(view), expected[i % 3]));
+  }
+}

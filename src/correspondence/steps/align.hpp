@@ -16,18 +16,17 @@ struct PairPixels {
 // Aligns matches in place, and drops those that do not fit. The correlation becomes the score. The weight is
 // 1 where the shift has a deviation of kUnitDeviation, and more for a sharper match. An item is a slot.
 struct Align : VectorisedStepOf<TeamKind::kWarp, 64> {
-  static constexpr int kMaxRegisters = 128;
+  static constexpr int kMaxRegisters = 255;  // spills cost more than further warps gain
 
   PairPixels pixels;
   const Keypoint* in_a;
   float min_correlation;
-  bool guesses_only;  // matches with a positive score are aligned already
   Correspondence* matches;
 
   template <class Team>
   CUDASIFT_HD void operator()(int item, const Team& team) const {
     const Correspondence match = matches[item];
-    if (!match.Exists() || (guesses_only && match.score > 0)) return;
+    if (!match.Exists()) return;
     Patches own;
     const Correspondence aligned = Aligned(match, team.Shared(own), team);
     team.Sync();
@@ -93,8 +92,9 @@ struct Align : VectorisedStepOf<TeamKind::kWarp, 64> {
     if (!Contains(pixels.region_b, match.at[kInB].x, match.at[kInB].y)) return NoMatch();
     const Mat2 frame_a = PatchFrame(match);
     const PatchSampler sampler_a(pixels.pyramids[kInA], frame_a);
-    sampler_a.Fill<Patch::kSize>(patches.fixed.samples, team,
-                                 [&](int i) { return match.at[kInA] + frame_a * Patch::OffsetOf(i); });
+    sampler_a.Fill<Patch::kPitch, Patch::kSize / Patch::kPitch>(
+        patches.fixed.samples, team,
+        [&](int column, int row) { return match.at[kInA] + frame_a * PatchOffset(column - 1, row - 1); });
     const PatchFit<kWarpTerms, kWindowWidth, Team> fixed(patches.fixed.Centre(), Patch::kPitch, team,
                                                          kShapeDamping);
     if (fixed.IsFlat()) return NoMatch();
@@ -107,8 +107,8 @@ struct Align : VectorisedStepOf<TeamKind::kWarp, 64> {
       float step[kWarpTerms];
       const Vec2 centre = match.at[kInB] + start * shift;
       const Mat2 frame = start * warp;
-      sampler.Fill<kPatchSide * kPatchColumns>(patches.moved, team, [&](int i) {
-        return centre + frame * PatchOffset(i % kPatchColumns, i / kPatchColumns);
+      sampler.Fill<kPatchColumns, kPatchSide>(patches.moved, team, [&](int column, int row) {
+        return centre + frame * PatchOffset(column, row);
       });
       correlation = fixed.Compare(
           [&](int column, int row) { return patches.moved[row * kPatchColumns + column]; }, step);

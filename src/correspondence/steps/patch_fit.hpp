@@ -71,13 +71,11 @@ struct Patch {
   static constexpr int kPitch = kPatchColumns + 2;
   static constexpr int kSize = kPitch * (kPatchSide + 2);
 
-  static CUDASIFT_HD Vec2 OffsetOf(int i) { return PatchOffset(i % kPitch - 1, i / kPitch - 1); }
-
   // sample(offset) gives each.
   template <class Team, class Sample>
   CUDASIFT_HD void Fill(const Team& team, const Sample& sample) {
     team.Sync();
-    ForEach(kSize, team, [&](int i) { samples[i] = sample(OffsetOf(i)); });
+    ForEach(kSize, team, [&](int i) { samples[i] = sample(PatchOffset(i % kPitch - 1, i / kPitch - 1)); });
   }
 
   [[nodiscard]] CUDASIFT_HD const float* Centre() const {

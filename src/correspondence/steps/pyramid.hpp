@@ -158,15 +158,15 @@ class PatchSampler {
   // The sum of the taps: alignment has no use for the gain.
   [[nodiscard]] CUDASIFT_HD float At(Vec2 centre) const {
     float sample = 0;
-    Fill<1>(&sample, Solo(), [&](int /*i*/) { return centre; });
+    Fill<1, 1>(&sample, Solo(), [&](int /*column*/, int /*row*/) { return centre; });
     return sample;
   }
 
-  // The same for the samples under kCount, each at place(i). The loop over a thread's samples is the inner
+  // The same for rows of samples, each at place(column, row). The loop over a thread's samples is the inner
   // one, and has no branch, so that their loads overlap.
-  template <int kCount, class Team, class Place>
+  template <int kColumns, int kRows, class Team, class Place>
   CUDASIFT_HD void Fill(float* samples, const Team& team, const Place& place) const {
-    constexpr int kOwn = DivideUp(kCount, Team::kSize);
+    constexpr int kOwn = DivideUp(kColumns * kRows, Team::kSize);
     const int levels = blend_ < kMinBlend ? 1 : 2;
     float sums[kOwn] = {};
     CUDASIFT_UNROLL(1)
@@ -178,14 +178,17 @@ class PatchSampler {
       for (int tap = 0; tap < taps_; ++tap) {
         const Vec2 offset = (static_cast<float>(2 * tap + 1 - taps_) / 2) * tap_;
         CUDASIFT_UNROLLED_ON_GPU
-        for (int k = 0; k < kOwn; ++k)
-          sums[k] += weight * plane.Bilinear(zoom * (place(k * Team::kSize + team.Rank()) + offset));
+        for (int k = 0; k < kOwn; ++k) {
+          const auto [column, row] = OwnSample<kColumns, kOwn>(k, team);
+          sums[k] += weight * plane.Bilinear(zoom * (place(column, row) + offset));
+        }
       }
     }
     team.Sync();
     CUDASIFT_UNROLLED_ON_GPU
     for (int k = 0; k < kOwn; ++k) {
-      if (k * Team::kSize + team.Rank() < kCount) samples[k * Team::kSize + team.Rank()] = sums[k];
+      const auto [column, row] = OwnSample<kColumns, kOwn>(k, team);
+      if (column < kColumns && row < kRows) samples[row * kColumns + column] = sums[k];
     }
     team.Sync();
   }
@@ -196,6 +199,23 @@ class PatchSampler {
   static constexpr float kTapRounding = 0.4F;   // a second tap from an aspect of 1.6 on
   static constexpr float kTapFootprint = 0.7F;  // a level's pixel is at least this share of the taps' spacing
   static constexpr float kMinBlend = 0.1F;      // nearer than this to a level, only that one is read
+
+  struct Sample {
+    int column;
+    int row;
+  };
+
+  // A thread's sample number k, which may lie past the patch. A warp goes down narrow strips, so that its 32
+  // samples are nearly a square. Whatever the angle, that touches few cache lines.
+  template <int kColumns, int kOwn, class Team>
+  static CUDASIFT_HD Sample OwnSample(int k, const Team& team) {
+    constexpr int kWidth = Team::kSize == 1 ? kColumns : kColumns % 8 == 0 ? 8 : 6;
+    constexpr int kHeight = kOwn * Team::kSize / kColumns;
+    static_assert(kColumns % kWidth == 0);
+    const int i = k * Team::kSize + team.Rank();
+    if (kWidth == kColumns) return {i % kWidth, i / kWidth};
+    return {i / kWidth / kHeight * kWidth + i % kWidth, i / kWidth % kHeight};
+  }
 
   GreyPlane fine_;
   GreyPlane coarse_;

@@ -19,7 +19,7 @@ struct StepOf {
   static constexpr TeamKind kTeam = kKind;
   static constexpr int kGrain = kItemsATask;
   static constexpr bool kVectorised = false;
-  // Of a GPU's thread, where the compiler's own choice leaves too few warps.
+  // Of a GPU's thread, where the compiler's own choice is slower.
   static constexpr int kMaxRegisters = 0;
 };
 

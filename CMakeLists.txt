@@ -30,7 +30,7 @@ option(CUDASIFT_INSTALL "Install the library" ${standalone})
 option(CUDASIFT_WERROR "Treat warnings as errors" OFF)
 option(CUDASIFT_STANDARD_CXX "Build the library without GNU's extensions, as MSVC would; slower" OFF)
 option(CUDASIFT_CPU_DISPATCH "Compile the CPU's loops for AVX2 and AVX-512 too, and choose at run time" ON)
-option(CUDASIFT_UNITY "Compile the files of a folder as one: a whole build is quicker, and a small change slower" OFF)
+option(CUDASIFT_UNITY "Compile the files of a folder as one: a whole build is quicker, and a small change slower" ON)
 set(CUDASIFT_SANITIZE "" CACHE STRING "Sanitizers for host code: address,undefined or thread")
 
 include(GNUInstallDirs)

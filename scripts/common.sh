@@ -150,5 +150,5 @@ configure_for_tests() {
   if command -v ccache >/dev/null; then cache=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache); fi
   CUDAARCHS=${CUDAARCHS:-$(own_architectures 75-real 75-virtual 90-real)} \
     configure "$build" -DCUDASIFT_{CUDA,CPU_DISPATCH}=ON -DCUDASIFT_BUILD_{PROGRAMS,TOOLS,TESTS}=ON \
-    -DCUDASIFT_UNITY=ON "${cache[@]}" "$@"
+    "${cache[@]}" "$@"
 }

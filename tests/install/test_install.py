@@ -125,7 +125,6 @@ def test_cpp_builds_through_fetch_content_and_a_static_library_installs(tmp_path
         "-DCUDASIFT_CUDA=OFF",
         "-DCUDASIFT_CPU_DISPATCH=OFF",
         "-DCUDASIFT_INSTALL=ON",
-        "-DCUDASIFT_UNITY=ON",
     )
     assert not list((tmp_path / "fetched").rglob("sift_tests*"))
     call("cmake", "--install", tmp_path / "fetched", "--prefix", tmp_path / "static")

@@ -49,6 +49,12 @@ if(TARGET opencv::core)
   add_test(NAME cpu_mat COMMAND mat_test)
 endif()
 
+if(CUDASIFT_WITH_TOOLS)
+  add_executable(write_behind_test tools/write_behind_test.cpp)
+  target_link_libraries(write_behind_test PRIVATE test_support collection_parts)
+  add_test(NAME cpu_write_behind COMMAND write_behind_test)
+endif()
+
 if(CUDASIFT_WITH_CUDA)
   add_subdirectory(simulated_gpu)
   add_library(thrust_neighbour SHARED thrust/neighbour.cu)

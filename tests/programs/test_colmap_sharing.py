@@ -261,3 +261,37 @@ def test_a_bulk_load_keeps_writers_out_and_ends_as_any_run(photos, database):
     assert query(database, "SELECT data, count(*) FROM descriptors GROUP BY 1") == [(row["descriptors"], 20)]
     if journals != [True]:
         pytest.skip("this machine was too slow for a bulk load")
+
+
+POUR = """
+import os, resource, sys, cudasift, numpy
+photos, database, ending, height, width = sys.argv[1:]
+if ending == "full":
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000_000, 100_000_000))
+row = {"frames": numpy.ones((40000, 6), "f4").tobytes(), "descriptors": bytes(range(128)) * 40000}
+row["height"], row["width"] = int(height), int(width)
+names = sorted(name for name in os.listdir(photos) if name.startswith("copy"))
+
+def no_pairs():
+    if ending == "killed":
+        os._exit(9)
+    yield from ()
+
+listener = cudasift._collection.Listener(None)
+cudasift._core.store_database(photos, database, {"device": "cpu"}, names, lambda _: row, no_pairs(), listener)
+"""
+
+
+@pytest.mark.parametrize("ending", ["full", "killed"])
+def test_a_bulk_load_that_ends_early_leaves_whole_rows(photos, database, ending):
+    for number in range(24):
+        shutil.copy(photos / "0.jpg", photos / f"copy {number:02}.jpg")
+    size = [str(side) for side in cv2.imread(str(photos / "0.jpg")).shape[:2]]
+    start = [sys.executable, "-c", POUR, photos, database]
+    ended = subprocess.run([*start, ending, *size], capture_output=True, text=True)
+    assert ended.returncode == 9 if ending == "killed" else "database.db" in ended.stderr, ended.stderr
+    whole = "SELECT data, count(*) FROM descriptors GROUP BY 1"
+    assert query(database, "PRAGMA integrity_check") == [("ok",)]
+    assert [data for data, _ in query(database, whole)] == [bytes(range(128)) * 40000]
+    subprocess.run([*start, "well", *size], check=True)
+    assert query(database, whole) == [(bytes(range(128)) * 40000, 24)]

@@ -127,6 +127,8 @@ bool Sqlite::HasTable(std::string_view table) {
 
 std::int64_t Sqlite::Changes() const { return sqlite3_total_changes(connection_.get()); }
 
+void Sqlite::SetWritesBehind(bool behind) { collection::SetWritesBehind(opened_, behind); }
+
 void Sqlite::Sync() const {
   if (opened_->pMethods->xSync(opened_, SQLITE_SYNC_NORMAL) != SQLITE_OK) throw SystemError(file_, "synced");
 }

@@ -85,6 +85,9 @@ class Sqlite {
   // Waits until the file, without its log, is on the disk. Any thread may call it.
   void Sync() const;
 
+  // See sqlite_locks.hpp.
+  void SetWritesBehind(bool behind);
+
   [[nodiscard]] const fs::path& File() const { return file_; }
   [[nodiscard]] FileError Damage(const std::string& what) const;
 

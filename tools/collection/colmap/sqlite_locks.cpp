@@ -14,7 +14,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+
+#include "collection/colmap/write_behind.hpp"
 
 namespace cudasift::collection {
 namespace {
@@ -80,6 +83,11 @@ int OpenOrCreate(const char* path, mode_t mode) {
 
 off_t SizeOf(int descriptor) { return lseek(descriptor, 0, SEEK_END); }
 
+int WriteStatus(int error) {
+  errno = error;
+  return error == 0 ? SQLITE_OK : error == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_WRITE;
+}
+
 // Each method is the member of sqlite3_io_methods that kMethods puts it in.
 class LockedFile : public sqlite3_file {
  public:
@@ -87,6 +95,8 @@ class LockedFile : public sqlite3_file {
       : sqlite3_file{methods}, file_(descriptor), index_path_(path + "-shm") {}
 
   int Close() {
+    Flush();
+    behind_.reset();
     regions_.clear();
     if (index_ >= 0 && Lock(SQLITE_LOCK_EXCLUSIVE) == SQLITE_OK) unlink(index_path_.c_str());
     if (index_ >= 0) Release(index_);
@@ -96,6 +106,7 @@ class LockedFile : public sqlite3_file {
   }
 
   int Read(void* data, int count, sqlite3_int64 offset) {
+    if (const int error = behind_ ? behind_->FlushFor(count, offset) : 0) return WriteStatus(error);
     char* bytes = static_cast<char*>(data);
     for (ssize_t done = 0, step = 0; done < count; done += step) {
       step = TEMP_FAILURE_RETRY(pread64(file_, bytes + done, count - done, offset + done));
@@ -109,16 +120,35 @@ class LockedFile : public sqlite3_file {
 
   int Write(const void* data, int count, sqlite3_int64 offset) {
     const char* bytes = static_cast<const char*>(data);
-    for (ssize_t done = 0, step = 0; done < count; done += step) {
-      step = TEMP_FAILURE_RETRY(pwrite64(file_, bytes + done, count - done, offset + done));
-      if (step <= 0) return step == 0 || errno == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_WRITE;
-    }
-    return SQLITE_OK;
+    return WriteStatus(behind_ ? behind_->Write(bytes, count, offset) : WriteAt(file_, bytes, count, offset));
   }
 
-  int Truncate(sqlite3_int64 size) { return ftruncate(file_, size) == 0 ? SQLITE_OK : SQLITE_IOERR_TRUNCATE; }
+  int Truncate(sqlite3_int64 size) {
+    if (const int status = Flush(); status != SQLITE_OK) return status;
+    return ftruncate(file_, size) == 0 ? SQLITE_OK : SQLITE_IOERR_TRUNCATE;
+  }
+
+  int Size(sqlite3_int64* size) {
+    if (const int status = Flush(); status != SQLITE_OK) return status;
+    return (*size = SizeOf(file_)) >= 0 ? SQLITE_OK : SQLITE_IOERR_FSTAT;
+  }
+
+  // Any thread may call it, so it does not flush.
   int Sync(int /*flags*/) { return fdatasync(file_) == 0 ? SQLITE_OK : SQLITE_IOERR_FSYNC; }
-  int Size(sqlite3_int64* size) { return (*size = SizeOf(file_)) >= 0 ? SQLITE_OK : SQLITE_IOERR_FSTAT; }
+
+  // A commit or a rollback sends SQLITE_FCNTL_SYNC before it gives up its journal, even where it does not
+  // sync.
+  int Control(int control, void* /*argument*/) {
+    return control == SQLITE_FCNTL_SYNC ? Flush() : SQLITE_NOTFOUND;
+  }
+
+  void SetWritesBehind(bool behind) {
+    if (behind) {
+      behind_.emplace(file_);
+    } else if (Flush() == SQLITE_OK) {  // else the next call fails
+      behind_.reset();
+    }
+  }
 
   int Lock(int level) {
     if (level <= level_) return SQLITE_OK;
@@ -145,6 +175,7 @@ class LockedFile : public sqlite3_file {
   int Unlock(int level) {
     if (index_ >= 0) level = SQLITE_LOCK_SHARED;
     if (level >= level_) return SQLITE_OK;
+    Flush();
     level_ = level;
     if (level == SQLITE_LOCK_NONE) return SetLock(file_, F_UNLCK, kWholeFile);
     const int status = SetLock(file_, F_RDLCK, kShared);
@@ -190,6 +221,8 @@ class LockedFile : public sqlite3_file {
   }
 
  private:
+  int Flush() { return behind_ ? WriteStatus(behind_->Flush()) : SQLITE_OK; }
+
   // The first connection empties an index that a dead process left, and SQLite builds it from the log.
   int JoinIndex() {
     if (joined_) return SQLITE_OK;
@@ -209,6 +242,7 @@ class LockedFile : public sqlite3_file {
   }
 
   int file_;
+  std::optional<WriteBehind> behind_;
   int level_ = SQLITE_LOCK_NONE;
   std::string index_path_;
   int index_ = -1;
@@ -221,26 +255,25 @@ int Call(sqlite3_file* file, Arguments... arguments) noexcept {
   return (static_cast<LockedFile*>(file)->*kMethod)(arguments...);
 }
 
-const sqlite3_io_methods kMethods = {
-    2,  // the version that has the index
-    Call<&LockedFile::Close>,
-    Call<&LockedFile::Read>,
-    Call<&LockedFile::Write>,
-    Call<&LockedFile::Truncate>,
-    Call<&LockedFile::Sync>,
-    Call<&LockedFile::Size>,
-    Call<&LockedFile::Lock>,
-    Call<&LockedFile::Unlock>,
-    Call<&LockedFile::IsReserved>,
-    [](sqlite3_file* /*file*/, int /*control*/, void* /*argument*/) { return SQLITE_NOTFOUND; },
-    [](sqlite3_file* /*file*/) { return 4096; },  // the size of a sector
-    [](sqlite3_file* /*file*/) { return SQLITE_IOCAP_POWERSAFE_OVERWRITE; },
-    Call<&LockedFile::MapIndex>,
-    Call<&LockedFile::LockIndex>,
-    [](sqlite3_file* /*file*/) { __sync_synchronize(); },
-    Call<&LockedFile::UnmapIndex>,
-    nullptr,
-    nullptr};
+const sqlite3_io_methods kMethods = {2,  // the version that has the index
+                                     Call<&LockedFile::Close>,
+                                     Call<&LockedFile::Read>,
+                                     Call<&LockedFile::Write>,
+                                     Call<&LockedFile::Truncate>,
+                                     Call<&LockedFile::Sync>,
+                                     Call<&LockedFile::Size>,
+                                     Call<&LockedFile::Lock>,
+                                     Call<&LockedFile::Unlock>,
+                                     Call<&LockedFile::IsReserved>,
+                                     Call<&LockedFile::Control>,
+                                     [](sqlite3_file* /*file*/) { return 4096; },  // the size of a sector
+                                     [](sqlite3_file* /*file*/) { return SQLITE_IOCAP_POWERSAFE_OVERWRITE; },
+                                     Call<&LockedFile::MapIndex>,
+                                     Call<&LockedFile::LockIndex>,
+                                     [](sqlite3_file* /*file*/) { __sync_synchronize(); },
+                                     Call<&LockedFile::UnmapIndex>,
+                                     nullptr,
+                                     nullptr};
 
 int Open(sqlite3_vfs* /*vfs*/, const char* path, sqlite3_file* file, int flags, int* granted) noexcept {
   if ((flags & SQLITE_OPEN_MAIN_DB) == 0) {
@@ -272,6 +305,10 @@ int OpenAsOnlyWriter(const char* file, sqlite3** connection) {
   const int status = sqlite3_open_v2(file, connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, vfs.zName);
   sqlite3_vfs_unregister(&vfs);
   return status;
+}
+
+void SetWritesBehind(sqlite3_file* file, bool behind) {
+  static_cast<LockedFile*>(file)->SetWritesBehind(behind);
 }
 
 }  // namespace cudasift::collection

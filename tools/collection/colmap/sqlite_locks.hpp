@@ -9,10 +9,15 @@
 #pragma once
 
 struct sqlite3;
+struct sqlite3_file;
 
 namespace cudasift::collection {
 
 // As sqlite3_open.
 int OpenAsOnlyWriter(const char* file, sqlite3** connection);
+
+// Leaves such a file's writes to another thread, which each commit waits for. That needs a rollback journal:
+// a log's checkpoint would not wait.
+void SetWritesBehind(sqlite3_file* file, bool behind);
 
 }  // namespace cudasift::collection

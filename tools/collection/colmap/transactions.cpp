@@ -92,6 +92,7 @@ void Transactions::ChooseMode() {
   loaded_ = true;
   if (fresh_) sql_.Run("PRAGMA synchronous = OFF");
   sql_.Run(kBulkCache);
+  sql_.SetWritesBehind(true);
   Syncing& syncing = bulk_load_.emplace();
   syncing.done = std::async(std::launch::async, [this, stop = syncing.stop.get_future()] {
     for (bool last = false; !last; sql_.Sync()) last = stop.wait_for(100ms) == std::future_status::ready;
@@ -99,6 +100,7 @@ void Transactions::ChooseMode() {
 }
 
 void Transactions::EndBulkLoad() {
+  sql_.SetWritesBehind(false);
   bulk_load_->stop.set_value();
   Wait(bulk_load_->done);
   bulk_load_->done.get();

@@ -3,9 +3,9 @@
 //
 // The file has a write-ahead log, as COLMAP's has. With it every row is written twice, and each checkpoint
 // waits for the disk, which a GPU outruns. So while rows pour into a file that has no reader, they take a
-// "bulk load": the run locks readers out, and writes each row once while another thread syncs. Where the file
-// holds no earlier work, not even the commits wait for the disk. A power cut can damage such a file, and so
-// each file records whether its last run finished.
+// "bulk load": the run locks readers out, and each row is written once, by a second thread, while a third
+// syncs. Where the file holds no earlier work, not even the commits wait for the disk. A power cut can damage
+// such a file, and so each file records whether its last run finished.
 #pragma once
 
 #include <future>

@@ -11,6 +11,7 @@ add_executable(sift_bench ${sources} ${PROJECT_SOURCE_DIR}/tests/support/images.
 target_include_directories(sift_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(sift_bench
   PRIVATE $<$<BOOL:${CUDASIFT_WITH_TOOLS}>:collection_parts> sift_pictures sift_reader nlohmann_json::nlohmann_json)
+cudasift_unite(sift_bench /tests/)
 if(CUDASIFT_WITH_CUDA)
   target_sources(sift_bench PRIVATE gpu.cu)
   set_source_files_properties(gpu.cu PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)

@@ -65,7 +65,7 @@ Row TimeCall(const Bench& bench, const Views& views, const std::function<Matches
 }
 
 // By COLMAP's rule, and with the matches read on the host.
-Row TimeBatch(Bench& bench) {
+Row TimeMatchBatch(Bench& bench) {
   const Views views(bench, 8192);
   const int count = bench.device.IsGpu() ? 256 : 4;
   const std::vector<std::pair<Features, Features>> pairs(count, {views.a, views.b});
@@ -160,7 +160,7 @@ Row TimeSimilarity(Bench& bench, bool one_query) {
 
 std::vector<Case> SearchCases() {
   return {
-      {"match/8192-batch", TimeBatch},
+      {"match/8192-batch", TimeMatchBatch},
       {"match/8192-knn2", [](Bench& bench) { return TimeKnn(bench, 2); }},
       {"match/8192-knn4", [](Bench& bench) { return TimeKnn(bench, 4); }},
       {"match/8192-epipolar", TimeEpipolar},

@@ -7,6 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${CUDASIFT_BUILD:-$root/build}
 venv=$root/build/venv
 export CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache} CCACHE_DEPEND=1 CCACHE_BASEDIR=$build
+unset PYTHONDONTWRITEBYTECODE # pip compiles no module, so that only those in use are compiled, and once
 
 say() { printf '== %s\n' "$*" >&2; }
 
@@ -71,7 +72,7 @@ need_python_packages() {
     need_packages python3-venv python3-dev
     python3 -m venv "$venv"
   fi
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 need_all_packages() {

@@ -26,7 +26,8 @@ target_compile_options(cudasift PRIVATE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
 set(hot "cpu|range") # the files that loop over pixels or matches
-cudasift_unite(cudasift "${hot}|/(managed|split)\\.cpp$") # these two are one text, compiled twice
+# Two of CudaSift's files are one text, compiled twice. A program may bring its own ImproveHomography.
+cudasift_unite(cudasift "${hot}|/classic/[a-z_]+\\.cpp$")
 if(NOT CUDASIFT_CPU_DISPATCH)
   target_compile_definitions(cudasift PRIVATE CUDASIFT_NO_DISPATCH)
 endif()

@@ -178,7 +178,7 @@ void BindExtraction(nb::module_& module) {
       Unlocked());
 }
 
-void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
+void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
@@ -199,7 +199,7 @@ Stream cudasift::python::CapturedStream(Device device) {
 
 NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // daemon threads keep their extractors to the end
-  nb::register_exception_translator(Translate);
+  nb::register_exception_translator(TranslateError);
   module.attr("MAX_PIXELS") = kMaxPixels;
   module.attr("MAX_FEATURES") = kMaxFeatures;
   WatchForks();

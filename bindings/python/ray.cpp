@@ -176,8 +176,8 @@ void StoreDatabase(nb::handle photos, nb::handle file, const nb::dict& keywords,
   database.Finish();
 }
 
-nb::dict MakeDatabase(nb::handle photos, nb::handle file, const nb::dict& keywords, nb::handle listener,
-                      nb::handle pool) {
+nb::dict MakeScheduledDatabase(nb::handle photos, nb::handle file, const nb::dict& keywords,
+                               nb::handle listener, nb::handle pool) {
   CollectionCallbacks callbacks = CallbacksTo(listener);
   callbacks.progress = [pool, report = callbacks.progress](const std::string& stage, std::size_t done,
                                                            std::size_t total) {
@@ -208,7 +208,7 @@ nb::dict MakeDatabase(nb::handle photos, nb::handle file, const nb::dict& keywor
 }  // namespace
 
 void BindRay(nb::module_& module) {
-  module.def("make_remote_database", MakeDatabase);
+  module.def("make_remote_database", MakeScheduledDatabase);
   module.def("find_masks", FindMasks);
   module.def("store_database", StoreDatabase);
   nb::class_<CollectionOptions>(module, "CollectionOptions").def("__init__", CheckedOptions);

@@ -1,39 +1,11 @@
 // The caller's pixels as grey floats, a row at a time.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-
-#include "cpu/simd.hpp"
 #include "math/pixels.hpp"
 
 namespace cudasift::cpu {
 
-template <class Sample>
-CUDASIFT_VECTORISED void ConvertRow(const math::Source& image, const void* row, float* __restrict grey) {
-  const auto* samples = static_cast<const Sample*>(row);
-  const int width = image.region.width;
-  const math::Gain gain = image.gain;
-  const Channels channels = image.channels;
-  const std::ptrdiff_t step = math::ChannelCount(channels);
-  if (step == 1) {
-    for (int x = 0; x < width; ++x) grey[x] = math::Scaled(samples[x], gain);
-  } else {
-    for (int x = 0; x < width; ++x) grey[x] = math::ScaledLuma(samples + step * x, channels, gain);
-  }
-}
-
 // The last row stands for those after it.
-CUDASIFT_VECTORISED void ReadRow(const math::Source& image, int y, float* grey) {
-  const void* row =
-      static_cast<const char*>(image.pixels) + image.stride * std::min(y, image.region.height - 1);
-  if (image.type == SampleType::kUint8) {
-    ConvertRow<std::uint8_t>(image, row, grey);
-  } else if (image.type == SampleType::kUint16) {
-    ConvertRow<std::uint16_t>(image, row, grey);
-  } else {
-    ConvertRow<float>(image, row, grey);
-  }
-}
+void ReadRow(const math::Source& image, int y, float* grey);
 
 }  // namespace cudasift::cpu

@@ -5,6 +5,7 @@
 
 #include "cpu/grey.hpp"
 #include "cpu/range.hpp"
+#include "cpu/simd.hpp"
 #include "host/carver.hpp"
 #include "math/conversion.hpp"
 #include "math/resize.hpp"

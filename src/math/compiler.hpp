@@ -21,8 +21,8 @@
 #endif
 
 // Before a loop. CUDASIFT_UNROLL(count) unrolls it so many times, and 1 keeps it a loop. CUDASIFT_UNROLLED
-// unrolls a short one whole, so that the arrays that it indexes stay in registers. CUDASIFT_UNROLLED_ON_GPU is
-// for one that is short only there, where a team shares it.
+// unrolls a short one whole, so that the arrays that it indexes stay in registers. CUDASIFT_UNROLLED_ON_GPU
+// is for one that is short only there, where a team shares it.
 #if defined(__CUDA_ARCH__)
 #define CUDASIFT_UNROLL(count) CUDASIFT_PRAGMA(unroll count)
 #define CUDASIFT_UNROLLED CUDASIFT_PRAGMA(unroll)

@@ -117,6 +117,7 @@ TEST_CASE("Waiting calls and queued ones may take turns with one result's memory
   Options options = Budget(300, GENERATE(Preset::kFast, Preset::kStandard));
   options.distinctive = GENERATE(false, true);
   std::vector<Features> expected;
+  expected.reserve(frames.size());
   for (const Image& frame : frames)
     expected.push_back(Extractor(options, TestDevice()).ExtractAsync(frame.View()).To(Device::Cpu()));
   Extractor extractor(options, TestDevice());

@@ -6,6 +6,8 @@ if(CUDASIFT_WITH_CUDA)
 else()
   list(FILTER sources EXCLUDE REGEX "^device/|/gpu/")
 endif()
+list(PREPEND sources correspondence/cpu_runner.cpp geometry/cpu_ransac.cpp) # the slowest start first
+list(REMOVE_DUPLICATES sources)
 
 add_library(cudasift ${sources})
 add_library(cudasift::cudasift ALIAS cudasift)

@@ -29,7 +29,8 @@ target_compile_options(cudasift PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true>")
 set(hot "cpu|range") # the files that loop over pixels or matches
 # Two of CudaSift's files are one text, compiled twice. A program may bring its own ImproveHomography.
-cudasift_unite(cudasift "${hot}|/classic/[a-z_]+\\.cpp$")
+# Windows' macros must stay in system.cpp.
+cudasift_unite(cudasift "${hot}|/(classic/[a-z_]+|system)\\.cpp$")
 if(NOT CUDASIFT_CPU_DISPATCH)
   target_compile_definitions(cudasift PRIVATE CUDASIFT_NO_DISPATCH)
 endif()

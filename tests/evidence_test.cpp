@@ -91,6 +91,27 @@ TEST_CASE("Pages of other text and like walls do not match, but another view of 
   CHECK(found.Size() > 300);
 }
 
+TEST_CASE("Pages that overlap in part do not match on the like words outside the overlap") {
+  const Effort effort = GENERATE(Effort::kThorough, Effort::kExtreme);
+  constexpr int kShift = kWidth / 2;
+  const auto joined = [](const Image& left, const Image& right) {
+    return Paint(kWidth, kHeight,
+                 [&](int x, int y) { return x < kShift ? left.At(x + kShift, y) : right.At(x - kShift, y); });
+  };
+  const Matrix3 turn = ViewChange(kWidth, kHeight, 0.1, 0.95);
+  const Image first = Page(1);
+  const PointMatches found =
+      ImageMatcher(TestDevice())
+          .Match(first.View(), Warp(joined(first, Page(2)), turn).View(), {effort, 2000});
+  REQUIRE(found.Size() > 300);
+  int wrong = 0;
+  for (int i = 0; i < 2 * found.Size(); i += 2) {
+    const auto [x, y] = Project(turn, found.PointsA()[i] - kShift, found.PointsA()[i + 1]);
+    wrong += std::hypot(x - found.PointsB()[i], y - found.PointsB()[i + 1]) > 3 ? 1 : 0;
+  }
+  CHECK(wrong <= found.Size() / 100);
+}
+
 TEST_CASE("A page does not match the negative of another by their lines", "[slow]") {
   const auto negative = [](const Image& page) {
     return Paint(kWidth, kHeight, [&](int x, int y) { return 255 - page.At(x, y); });

@@ -167,7 +167,7 @@ void Correspondences::DropRepeats(const std::array<math::FeatureArrays, 2>& unti
   };
   if (untilted[kInA].capacity > 0 && untilted[kInB].capacity > 0)
     runner_.FindNeighbours({in_own_image(kInA), in_own_image(kInB)});
-  runner_.Run(steps::FindTraits{{}, a_, b_, seeds_, matches_}, a_.capacity);
+  runner_.Run(steps::FindTraits{{}, a_, b_, {untilted[kInA], untilted[kInB]}, seeds_, matches_}, a_.capacity);
   runner_.Run(steps::DropRepeats{{}, seeds_, matches_, verdict}, 1);
 }
 

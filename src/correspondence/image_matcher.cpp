@@ -173,12 +173,16 @@ struct ImageMatcher::State {
     runner->MarkWritten(*verdict);
   }
 
+  [[nodiscard]] bool SeedsSay(steps::SeedVerdict what) const {
+    return (verdict->GetSummary().rows & what) != 0;
+  }
+
   // After the first level of tilt. A tilted feature has no near repeat among the untilted ones, so unless the
   // seeds were strong, the untilted features must judge.
   bool ShareOnlyRepeats() {
-    if (verdict->GetSummary().rows == steps::kOneScene) return false;
+    if (SeedsSay(steps::kOneScene)) return false;
     FindSeeds(Untilted()[0], Untilted()[1], true);
-    return verdict->GetSummary().rows == steps::kOnlyRepeats;
+    return SeedsSay(steps::kOnlyRepeats);
   }
 
   PointMatches NoPoints() {
@@ -261,8 +265,13 @@ struct ImageMatcher::State {
     PointMatches best = MatchFeatures(tilts ? 1 : 0, options);
     std::array<int, 2> counts = {first.Size(), second.Size()};
     if (tilts && ShareOnlyRepeats()) return Explained(NoPoints(), counts, kNoConsensus);
-    const bool only_repeats =
-        options.effort == Effort::kThorough && verdict->GetSummary().rows == steps::kOnlyRepeats;
+    // Its tilted views give a word as many votes as a page, so text goes without them where it can.
+    if (tilts && SeedsSay(steps::kText)) {
+      const PointMatches plain = MatchFeatures(0, options);
+      if (IsSolved(plain.Size(), std::min(counts[0], counts[1])))
+        return Explained(plain, counts, kNoConsensus);
+    }
+    const bool only_repeats = options.effort == Effort::kThorough && SeedsSay(steps::kOnlyRepeats);
     const auto are_few = [&](int features) {
       return static_cast<float>(best.Size()) <= kEnoughShare * static_cast<float>(features);
     };

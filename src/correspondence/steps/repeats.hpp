@@ -13,7 +13,7 @@ struct SeedList {
   int* slots;
   int* features[2];
   Neighbours* neighbours[2];  // of those features, each in its own image. The second is the repeat
-  std::uint8_t* traits;
+  std::uint16_t* traits;
 };
 
 // The count must be 0 before. The list's order is of no account. An item is a slot.
@@ -31,7 +31,7 @@ struct ListSeeds : StepOf<TeamKind::kThread, kOneThread> {
 };
 
 // A seed's match distance is compared with the distance to the nearer of its two features' repeats.
-enum SeedTrait : std::uint8_t {
+enum SeedTrait : std::uint16_t {
   kRepeated = 1,    // the repeat is under kAlike away
   kImitation = 2,   // the match is over kImitationRatio times as far as the repeat
   kNearest = 4,     // the match is nearer than the repeat
@@ -40,6 +40,7 @@ enum SeedTrait : std::uint8_t {
   kByChance = 32,   // repeated, with a match under kClearView, and not supported: over 9 in 10 are wrong
   kOverAWord = 64,  // it has more votes than a word gets
   kOverAWall = 128,
+  kUntilted = 256,  // both features are; repeats are sought among those, so a tilted one has no near repeat
 };
 
 // An item is a row of the list.
@@ -60,6 +61,7 @@ struct FindTraits : StepOf<TeamKind::kThread, 2048> {
 
   FeatureArrays a;
   FeatureArrays b;
+  FeatureArrays untilted[2];  // the first rows of those
   SeedList seeds;
   const Correspondence* matches;
 
@@ -75,12 +77,13 @@ struct FindTraits : StepOf<TeamKind::kThread, 2048> {
         trait(distance < repeat, kNearest) | trait(distance < kDistinctRatio * repeat, kDistinct) |
         trait(seed.score >= kMinSupport, kSupported) |
         trait(repeat < kAlike && distance < kClearView && seed.score < kMinSupport, kByChance) |
-        trait(seed.score >= kWordVotes, kOverAWord) | trait(seed.score >= kWallVotes, kOverAWall);
+        trait(seed.score >= kWordVotes, kOverAWord) | trait(seed.score >= kWallVotes, kOverAWall) |
+        trait(seed.a < CountOf(untilted[kInA]) && seed.b < CountOf(untilted[kInB]), kUntilted);
   }
 };
 
-// What the seeds say about a pair of images.
-enum SeedVerdict { kOnlyRepeats, kOpen, kOneScene };
+// What the seeds say about a pair of images, a bit each.
+enum SeedVerdict { kOnlyRepeats = 1, kOneScene = 2, kText = 4 };
 
 // Empties the slots of the seeds that repeats explain. Which those are depends on the pair as a whole, since
 // the true matches of a hard pair are often as ambiguous and as weak. There is one item.
@@ -97,6 +100,10 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
   static constexpr float kTextShare = 0.75F;
   static constexpr float kMinCoherentShare = 0.18F;
 
+  // Outside the overlap of two pages, words still find their like. Nine in ten of those get under a third of
+  // the mean votes of the page's seeds. More than this share loses the steep parts of a page.
+  static constexpr float kMinPageShare = 0.65F;
+
   // Between like walls, over this share of the seeds are imitations. So they are where one wall is seen from
   // far apart, but then more seeds are distinct and supported. If kMinAnchors are, the distinct ones stay.
   static constexpr float kImitationShare = 0.3F;
@@ -104,7 +111,7 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
 
   SeedList seeds;
   Correspondence* matches;
-  SummaryOut verdict;  // a SeedVerdict, as its rows; its `resident` is null if none is wanted
+  SummaryOut verdict;  // SeedVerdicts, as its rows; its `resident` is null if none is wanted
 
   template <class Team>
   CUDASIFT_HD void operator()(int /*item*/, const Team& team) const {
@@ -120,25 +127,45 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
                             imitations > with(kNearest) && 2 * with(kRepeated) > all;
     const bool anchored = like_walls && with(kDistinct | kSupported) >= kMinAnchors;
     const bool has_surface = with(kOverAWall) >= kMinAnchors;
-    const bool only_words = !has_surface && with(kRepeated) > Max(kMinRepeats, kTextShare * all) &&
-                            MostThatMoveTogether(team) < kMinCoherentShare * all;
+    const float untilted = with(kUntilted);
+    const bool is_text = with(kUntilted | kRepeated) > Max(kMinRepeats, kTextShare * untilted);
+    const bool only_words =
+        is_text && !has_surface && untilted == all && MostThatMoveTogether(team) < kMinCoherentShare * all;
+    const float min_votes = is_text ? kMinPageShare * MeanVotesOfPage(team) : 0;
     const auto drops = [&](int i) {
       const unsigned traits = seeds.traits[i];
       const bool by_chance =
           chance > kChanceShare * all ? (traits & kOverAWord) == 0 : (traits & kByChance) != 0;
       const bool imitates = (traits & (kOverAWall | (anchored ? kDistinct : 0))) == 0;
-      const bool dropped = only_words || (chance >= kMinRepeats && by_chance) || (like_walls && imitates);
+      const bool is_word = only_words || matches[seeds.slots[i]].score < min_votes;
+      const bool dropped = is_word || (chance >= kMinRepeats && by_chance) || (like_walls && imitates);
       if (dropped) matches[seeds.slots[i]].a = -1;
       return dropped;
     };
-    const int dropped = only_words || chance >= kMinRepeats || like_walls ? CountIf(count, team, drops) : 0;
+    const int dropped = is_text || chance >= kMinRepeats || like_walls ? CountIf(count, team, drops) : 0;
     if (verdict.resident == nullptr) return;
     Summary summary{};
-    summary.rows = has_surface ? kOneScene : dropped >= Max(count, 1) ? kOnlyRepeats : kOpen;
+    summary.rows = has_surface ? kOneScene : dropped >= Max(count, 1) ? kOnlyRepeats : 0;
+    if (is_text) summary.rows |= kText;
     if (team.Rank() == 0) Publish(summary, verdict);
   }
 
  private:
+  // Of the seeds with more votes than a word gets, or 0 if they are too few to be a page.
+  template <class Team>
+  [[nodiscard]] CUDASIFT_HD float MeanVotesOfPage(const Team& team) const {
+    int members = 0;
+    int votes = 0;  // whole ones, since the list's order varies
+    for (int i = team.Rank(); i < *seeds.count; i += Team::kSize) {
+      if ((seeds.traits[i] & kOverAWord) == 0) continue;
+      ++members;
+      votes += static_cast<int>(matches[seeds.slots[i]].score);
+    }
+    const auto all_members = static_cast<float>(team.Sum(members));
+    const auto all_votes = static_cast<float>(team.Sum(votes));
+    return all_members >= kMinAnchors ? all_votes / all_members : 0;
+  }
+
   // The most seeds, anywhere in the image, that follow one seed's map. A sample of the slots is tried.
   template <class Team>
   [[nodiscard]] CUDASIFT_HD float MostThatMoveTogether(const Team& team) const {

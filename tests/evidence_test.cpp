@@ -104,11 +104,7 @@ TEST_CASE("Pages that overlap in part do not match on the like words outside the
       ImageMatcher(TestDevice())
           .Match(first.View(), Warp(joined(first, Page(2)), turn).View(), {effort, 2000});
   REQUIRE(found.Size() > 300);
-  int wrong = 0;
-  for (int i = 0; i < 2 * found.Size(); i += 2) {
-    const auto [x, y] = Project(turn, found.PointsA()[i] - kShift, found.PointsA()[i + 1]);
-    wrong += std::hypot(x - found.PointsB()[i], y - found.PointsB()[i + 1]) > 3 ? 1 : 0;
-  }
+  const int wrong = found.Size() - CountWithin(found, Product(turn, {1, 0, -kShift, 0, 1, 0, 0, 0, 1}), 3);
   CHECK(wrong <= found.Size() / 100);
 }
 

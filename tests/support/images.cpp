@@ -43,14 +43,6 @@ Matrix3 Adjugate(const Matrix3& m) {
           m[3] * m[7] - m[4] * m[6], m[1] * m[6] - m[0] * m[7], m[0] * m[4] - m[1] * m[3]};
 }
 
-Matrix3 Product(const Matrix3& a, const Matrix3& b) {
-  Matrix3 product{};
-  for (int i = 0; i < 9; ++i) {
-    for (int k = 0; k < 3; ++k) product.at(i) += a.at(i / 3 * 3 + k) * b.at(k * 3 + i % 3);
-  }
-  return product;
-}
-
 }  // namespace
 
 Image Texture(int width, int height, std::uint32_t seed) {
@@ -129,6 +121,14 @@ Image QuarterTurn(const Image& image) {
 
 Image Mirror(const Image& image) {
   return Paint(image.width, image.height, [&](int x, int y) { return image.At(image.width - 1 - x, y); });
+}
+
+Matrix3 Product(const Matrix3& a, const Matrix3& b) {
+  Matrix3 product{};
+  for (int i = 0; i < 9; ++i) {
+    for (int k = 0; k < 3; ++k) product.at(i) += a.at(i / 3 * 3 + k) * b.at(k * 3 + i % 3);
+  }
+  return product;
 }
 
 Point Project(const Matrix3& homography, double x, double y) {

@@ -91,6 +91,7 @@ struct Point {
   double y;
 };
 
+cudasift::Matrix3 Product(const cudasift::Matrix3& a, const cudasift::Matrix3& b);
 Point Project(const cudasift::Matrix3& homography, double x, double y);
 
 // Turns an image of this size clockwise about its centre and zooms it; `tilt` is the relative change of depth

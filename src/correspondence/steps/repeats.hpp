@@ -100,7 +100,7 @@ struct DropRepeats : StepOf<TeamKind::kBlock, kOneThread> {
   static constexpr float kTextShare = 0.75F;
   static constexpr float kMinCoherentShare = 0.18F;
 
-  // Outside the overlap of two pages, words still find their like. Nine in ten of those get under a third of
+  // Outside the overlap of two pages, words still find their like. Nine in ten of those get under half of
   // the mean votes of the page's seeds. More than this share loses the steep parts of a page.
   static constexpr float kMinPageShare = 0.65F;
 
